@@ -1,0 +1,1 @@
+"""One Processing algorithm per module. The provider finds them by itself."""

@@ -1,0 +1,1 @@
+"""What the algorithms share: parameter groups, layers, progress, styles and help."""

@@ -1,0 +1,1 @@
+"""Samples, grids, rasters, polygons and stored files. GDAL is used only here."""

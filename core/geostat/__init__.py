@@ -1,0 +1,1 @@
+"""Variograms, kriging and spatial autocorrelation. Arrays in, arrays out."""

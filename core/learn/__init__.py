@@ -1,0 +1,1 @@
+"""Forests and the other learners. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""What all predictors share: distributions, transforms, folds and scores."""

@@ -1,0 +1,1 @@
+"""Terrain attributes and the Gaussian pyramid. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Uncertain variables, random fields and Monte Carlo summaries. Arrays in, arrays out."""
