@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -100,6 +101,13 @@ class Grid:
     width: int
     height: int
     crs: str = ""
+
+    @classmethod
+    def covering(cls, box: Bounds, cell_width: float, cell_height: float, crs: str) -> Grid:
+        """The cells that cover a box, from its north-west corner."""
+        width = max(1, math.ceil((box.east - box.west) / cell_width - EDGE))
+        height = max(1, math.ceil((box.north - box.south) / cell_height - EDGE))
+        return cls(box.west, box.north, cell_width, cell_height, width, height, crs)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -103,3 +103,11 @@ class SelfValidating(Protocol):
 
         Samples in fold -1 always train.
         """
+
+
+class KnowsItsErrors(Protocol):
+    """A predictor whose errors have no model of their own, as a forest's have not."""
+
+    @property
+    def held_out_errors(self) -> np.ndarray:
+        """(observed - predicted) / sd of each training sample, predicted without it."""

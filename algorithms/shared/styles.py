@@ -1,0 +1,187 @@
+"""Outputs load named and styled. A file's style is kept beside it, as a .qml file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+
+from qgis import core as qgis
+from qgis.PyQt.QtGui import QColor
+
+
+class Style(Enum):
+    VALUES = auto()  # All of a run's rasters in this style share one stretch.
+    SEPARATE_VALUES = auto()
+    UNCERTAINTY = auto()
+    PROBABILITY = auto()  # From 0 to 1.
+    CLASSES = auto()  # From the raster's category names.
+    ORDERED_CLASSES = auto()
+    RESIDUALS = auto()  # Points, by the field "residual".
+    ZONES = auto()  # Polygons, by the field "mean".
+    PREDICTIONS = auto()  # Points, by the field "pred".
+
+
+_VIRIDIS = "#440154 #472d7b #3b528b #2c728e #21918c #28ae80 #5ec962 #addc30 #fde725"
+_MAGMA = "#000004 #1d1147 #51127c #832681 #b73779 #e75263 #fc8961 #fec488 #fcfdbf"
+_HEAT = "#ffffcc #fed976 #fd8d3c #e31a1c #800026"
+_DIVERGING = "#2166ac #67a9cf #d1e5f0 #f7f7f7 #fddbc7 #ef8a62 #b2182b"
+_RAMPS = {
+    Style.UNCERTAINTY: _MAGMA,
+    Style.PROBABILITY: _HEAT,
+    Style.ORDERED_CLASSES: _HEAT,
+    Style.RESIDUALS: _DIVERGING,
+}
+_FIELDS = {Style.RESIDUALS: "residual", Style.ZONES: "mean", Style.PREDICTIONS: "pred"}
+_SAMPLED_CELLS = 250_000
+
+
+class _Styler(qgis.QgsProcessingLayerPostProcessorInterface):
+    """Processing does not apply a .qml file by itself, and memory layers have none."""
+
+    def __init__(self, style: Style) -> None:
+        super().__init__()
+        self._style = style
+
+    def postProcessLayer(
+        self, layer: qgis.QgsMapLayer, _context: object, _feedback: object
+    ) -> None:
+        if isinstance(layer, qgis.QgsVectorLayer):
+            _style_features(layer, self._style)
+        else:
+            layer.loadNamedStyle(_style_file(layer.source()))
+        layer.triggerRepaint()
+        _stylers.discard(self)
+
+
+# QGIS keeps no Python reference to a post-processor, and silently drops one that has none.
+_stylers: set[_Styler] = set()
+
+
+def present(
+    outputs: Mapping[str, str],
+    labels: Mapping[str, str],
+    styles: Mapping[str, Style],
+    context: qgis.QgsProcessingContext,
+) -> None:
+    """Write the rasters' styles, and have the layers that will be loaded named and styled."""
+    styled = {name: styles[name] for name in outputs if name in styles}
+    rasters = {
+        name: qgis.QgsRasterLayer(
+            outputs[name], name, "gdal", qgis.QgsRasterLayer.LayerOptions(False)
+        )
+        for name, style in styled.items()
+        if style not in _FIELDS
+    }
+    shared = [_stretch(layer) for name, layer in rasters.items() if styled[name] is Style.VALUES]
+    for name, layer in rasters.items():
+        _style_raster(layer, styled[name], shared)
+        layer.saveNamedStyle(_style_file(outputs[name]))
+    for name, destination in outputs.items():
+        if context.willLoadLayerOnCompletion(destination):
+            details = context.layerToLoadOnCompletionDetails(destination)
+            details.name, details.forceName = labels[name], True
+            if name in styled:
+                styler = _Styler(styled[name])
+                _stylers.add(styler)
+                details.setPostProcessor(styler)
+
+
+def _style_file(path: str) -> str:
+    return os.path.splitext(path)[0] + ".qml"
+
+
+def _ramp(style: Style) -> qgis.QgsGradientColorRamp:
+    first, *middle, last = map(QColor, _RAMPS.get(style, _VIRIDIS).split())
+    stops = [
+        qgis.QgsGradientStop(at / (len(middle) + 1), colour) for at, colour in enumerate(middle, 1)
+    ]
+    return qgis.QgsGradientColorRamp(first, last, False, stops)
+
+
+def _stretch(layer: qgis.QgsRasterLayer) -> tuple[float, float]:
+    import numpy as np
+
+    from ...core.data.raster import Raster
+
+    values = Raster.open(layer.source()).thinned(_SAMPLED_CELLS)
+    values = values[~np.isnan(values)]
+    low, high = np.quantile(values, [0.005, 0.995]) if len(values) else (0, 1)
+    return float(low), float(high)
+
+
+def _style_raster(
+    layer: qgis.QgsRasterLayer, style: Style, shared: Sequence[tuple[float, float]]
+) -> None:
+    if style in (Style.CLASSES, Style.ORDERED_CLASSES):
+        layer.setRenderer(
+            qgis.QgsPalettedRasterRenderer(layer.dataProvider(), 1, _classes(layer, style))
+        )
+        return
+    if style is Style.VALUES:
+        low, high = min(low for low, _ in shared), max(high for _, high in shared)
+    else:
+        low, high = (0.0, 1.0) if style is Style.PROBABILITY else _stretch(layer)
+    high = high if high > low else low + max(abs(low) * 1e-3, 1e-6)
+    ramp = _ramp(style)
+    colours = qgis.QgsColorRampShader(low, high, ramp)
+    steps = [(low + (high - low) * step / 8, ramp.color(step / 8)) for step in range(9)]
+    colours.setColorRampItemList(
+        [
+            qgis.QgsColorRampShader.ColorRampItem(value, colour, f"{value:.4g}")
+            for value, colour in steps
+        ]
+    )
+    digits = qgis.QgsBasicNumericFormat()
+    digits.setRoundingType(qgis.QgsBasicNumericFormat.RoundingType.SignificantFigures)
+    digits.setNumberDecimalPlaces(3)
+    legend = qgis.QgsColorRampLegendNodeSettings()
+    legend.setNumericFormat(digits)
+    colours.setLegendSettings(legend)
+    shader = qgis.QgsRasterShader(low, high)
+    shader.setRasterShaderFunction(colours)
+    renderer = qgis.QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
+    renderer.setClassificationMin(low)
+    renderer.setClassificationMax(high)
+    layer.setRenderer(renderer)
+
+
+def _classes(
+    layer: qgis.QgsRasterLayer, style: Style
+) -> list[qgis.QgsPalettedRasterRenderer.Class]:
+    from ...core.data.palette import class_colour
+    from ...core.data.raster import Raster
+
+    named = [(code, name) for code, name in enumerate(Raster.open(layer.source()).classes) if name]
+    return [
+        qgis.QgsPalettedRasterRenderer.Class(
+            code,
+            QColor(class_colour(rank))
+            if style is Style.CLASSES
+            else _ramp(style).color(rank / max(len(named) - 1, 1)),
+            name,
+        )
+        for rank, (code, name) in enumerate(named)
+    ]
+
+
+def _style_features(layer: qgis.QgsVectorLayer, style: Style) -> None:
+    field = _FIELDS[style]
+    if not layer.isSpatial() or layer.fields().lookupField(field) < 0:
+        return
+    found = qgis.QgsVectorLayerUtils.getDoubleValues(layer, field)[0]
+    if not found:
+        return
+    low, high = min(found), max(found)
+    if style is Style.RESIDUALS:
+        typical = (sum(value**2 for value in found) / len(found)) ** 0.5
+        reach = max(-low, high, 2 * typical)
+        edges = [-reach, *(typical * step for step in (-1.5, -0.9, -0.3, 0.3, 0.9, 1.5)), reach]
+    else:
+        edges = [low + (high - low) * step / 7 for step in range(7)] + [high]
+    ramp, ranges = _ramp(style), []
+    for index, (start, stop) in enumerate(zip(edges, edges[1:])):
+        symbol = qgis.QgsSymbol.defaultSymbol(layer.geometryType())
+        symbol.setColor(ramp.color(index / 6))
+        ranges.append(qgis.QgsRendererRange(start, stop, symbol, f"{start:,.4g} to {stop:,.4g}"))
+    layer.setRenderer(qgis.QgsGraduatedSymbolRenderer(field, ranges))

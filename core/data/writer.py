@@ -1,0 +1,168 @@
+"""Write a raster tile by tile, in the format that its name asks for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from osgeo import gdal
+
+from .. import __version__
+from ..errors import ScorpanError
+from ..jobs.job import Job
+from ..jobs.staging import PathLike, check_free_space
+from .gdal_errors import gdal_errors
+from .geopackage import refuse_to_replace_layers
+from .grid import Grid, Window
+
+NODATA = -9999.0
+CLASS_NODATA = 255
+DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".img": "HFA", ".asc": "AAIGrid", ".gpkg": "GPKG"}
+_SINGLE_BAND = ("AAIGrid", "GPKG")
+_PREVIEW_SIDE = 500
+_PREVIEW_BANDS = 12
+_FLUSH_BYTES = 64e6
+_REMEDY = "Check that the disk has room and that the folder can be written to."
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a report needs of a finished raster. Cells without a value are NaN."""
+
+    grid: Grid
+    band_names: tuple[str, ...]
+    picture: np.ndarray  # The first few bands, thinned to a few hundred cells a side.
+    cells: int  # Of the first band, with a value.
+    mean: float  # Of the first band, over all those cells.
+
+
+def check_format(path: PathLike, bands: int = 1) -> str:
+    """The GDAL driver for a file name, or a refusal."""
+    name = Path(path).name
+    driver = DRIVERS.get(Path(path).suffix.lower())
+    if driver is None:
+        raise ScorpanError(f"'{name}' is not a format for maps. Use {', '.join(DRIVERS)}.")
+    if bands > 1 and driver in _SINGLE_BAND:
+        raise ScorpanError(f"'{name}' can hold one band, but this output has {bands}. Use .tif.")
+    if driver == "GPKG":
+        refuse_to_replace_layers(path)
+    return driver
+
+
+class RasterWriter:
+    """A Float32 raster or, with `classes`, a byte raster whose code i is `classes[i]`.
+
+    Use it in a `with` block inside `with job:`, from one thread. NaN is written as nodata, and
+    a class named "" is a code that is not in use.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        grid: Grid,
+        band_names: Sequence[str],
+        job: Job,
+        *,
+        classes: Sequence[str] = (),
+    ) -> None:
+        self._driver = check_format(path, len(band_names))
+        self._failure = f"'{Path(path).name}' could not be written"
+        self._grid, self._band_names, self._job = grid, tuple(band_names), job
+        self._type, self._nodata = (np.uint8, CLASS_NODATA) if classes else (np.float32, NODATA)
+        self._staged = job.stage(path)
+        size = grid.cells * len(band_names) * np.dtype(self._type).itemsize
+        check_free_space(self._staged.parent, size, f"'{Path(path).name}'")
+        self._tiff = self._staged if self._driver == "GTiff" else job.scratch() / "tiles.tif"
+        with gdal_errors(self._failure, _REMEDY):
+            self._dataset = self._create(classes)
+        self._stride = math.ceil(max(grid.shape) / _PREVIEW_SIDE)
+        shape = [math.ceil(side / self._stride) for side in grid.shape]
+        self._picture = np.full((min(len(band_names), _PREVIEW_BANDS), *shape), np.nan, "f4")
+        self._cells, self._total, self._unflushed = 0, 0.0, 0
+
+    def write(self, window: Window, values: np.ndarray, first_band: int = 0) -> None:
+        """Values shaped (height, width) or (bands, height, width)."""
+        for index, layer in enumerate(values.reshape(-1, *window.shape), start=first_band):
+            with np.errstate(over="ignore"):
+                layer = layer.astype(np.float32, copy=False)
+            known = np.isfinite(layer)
+            if index < len(self._picture):
+                self._remember(window, index, np.where(known, layer, np.nan))
+            stored = layer if known.all() else np.where(known, layer, self._nodata)
+            stored = np.ascontiguousarray(stored, dtype=self._type)
+            with gdal_errors(self._failure, _REMEDY):
+                self._dataset.GetRasterBand(index + 1).WriteArray(stored, window.column, window.row)
+                self._unflushed += stored.nbytes
+                if self._unflushed > _FLUSH_BYTES:  # Or GDAL's cache would grow with the map.
+                    self._dataset.FlushCache()
+                    self._unflushed = 0
+
+    @property
+    def preview(self) -> Preview:
+        mean = self._total / self._cells if self._cells else math.nan
+        return Preview(self._grid, self._band_names, self._picture, self._cells, mean)
+
+    def __enter__(self) -> RasterWriter:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        try:
+            with gdal_errors(self._failure, _REMEDY):
+                try:
+                    if error is None:
+                        self._dataset.FlushCache()
+                        self._convert()
+                finally:
+                    self._dataset = None
+        except ScorpanError:
+            if error is None:
+                raise
+
+    def _create(self, classes: Sequence[str]) -> gdal.Dataset:
+        options = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "INTERLEAVE=BAND"]
+        options += ["BIGTIFF=IF_SAFER", f"NUM_THREADS={self._job.threads}"]
+        options += [] if classes else ["PREDICTOR=3"]
+        grid, kind = self._grid, gdal.GDT_Byte if classes else gdal.GDT_Float32
+        dataset = gdal.GetDriverByName("GTiff").Create(
+            str(self._tiff), grid.width, grid.height, len(self._band_names), kind, options
+        )
+        dataset.SetGeoTransform(grid.geotransform)
+        dataset.SetProjection(grid.crs)
+        dataset.SetMetadata({"SCORPAN_VERSION": __version__, **self._job.provenance})
+        for number, name in enumerate(self._band_names, start=1):
+            band = dataset.GetRasterBand(number)
+            band.SetDescription(name)
+            band.SetNoDataValue(self._nodata)
+            if classes:
+                band.SetCategoryNames(list(classes))
+        return dataset
+
+    def _convert(self) -> None:
+        if self._driver == "GTiff":
+            return
+        options = {"AAIGrid": ["SIGNIFICANT_DIGITS=9"], "GPKG": ["TILE_FORMAT=TIFF"]}
+        # A GeoPackage would store bytes as a picture, without nodata.
+        kind = gdal.GDT_Float32 if self._driver == "GPKG" else gdal.GDT_Unknown
+        try:
+            gdal.Translate(
+                str(self._staged),
+                self._dataset,
+                format=self._driver,
+                outputType=kind,
+                creationOptions=options.get(self._driver, []),
+                callback=lambda *_: not self._job.feedback.cancelled(),
+            ).FlushCache()
+        finally:
+            self._job.check()
+
+    def _remember(self, window: Window, band: int, layer: np.ndarray) -> None:
+        if band == 0:
+            self._cells += int(np.count_nonzero(~np.isnan(layer)))
+            self._total += float(np.nansum(layer, dtype=float))
+        step = self._stride
+        thinned = layer[-window.row % step :: step, -window.column % step :: step]
+        corner = math.ceil(window.row / step), math.ceil(window.column / step)
+        self._picture[band][Window(*corner, *thinned.shape).slices] = thinned
