@@ -1,0 +1,24 @@
+# Each target installs what it needs on first use; see scripts/with-qgis.
+WITH_QGIS = scripts/with-qgis
+TESTS ?=
+JOBS ?=
+
+.PHONY: demo test lint bench zip
+
+demo:
+	@$(WITH_QGIS) scripts/demo build/demo
+
+test:
+	$(WITH_QGIS) python -m pytest -q -n auto --maxprocesses 4 $(TESTS)
+
+lint:
+	$(WITH_QGIS) scripts/lint
+
+bench:
+	scripts/install-peers
+	$(WITH_QGIS) python benchmarks/speed.py $(JOBS)
+
+zip:
+	mkdir -p dist
+	git archive --prefix=scorpan/ -o dist/scorpan.zip HEAD
+	@echo "dist/scorpan.zip holds the last commit."
