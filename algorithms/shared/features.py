@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from qgis import core as qgis
@@ -86,7 +87,7 @@ def _points(geometry: qgis.QgsGeometry, layer: str) -> list[tuple[float, float]]
     return [(vertex.x(), vertex.y()) for vertex in geometry.vertices()]
 
 
-def _plain(cell: object) -> object:
+def _plain(cell: Any) -> object:
     if is_null(cell):
         return None
     return cell.toString("yyyy-MM-dd") if hasattr(cell, "toJulianDay") else str(cell)

@@ -68,11 +68,11 @@ class Form:
         minimum: float | None = None,
         maximum: float | None = None,
         whole: bool = False,
-        **flags: bool,
+        **flags: Any,
     ) -> None:
         """Optional when it has no default."""
         kind = qgis.QgsProcessingParameterNumber
-        limits = {"minValue": minimum, "maxValue": maximum}
+        limits: dict[str, Any] = {"minValue": minimum, "maxValue": maximum}
         self.add(
             kind,
             name,
@@ -91,7 +91,7 @@ class Form:
         help_text: str,
         options: Sequence[str],
         default: str | Sequence[str] | None = None,
-        **flags: bool,
+        **flags: Any,
     ) -> None:
         """The first option by default. With a list as default, several may be chosen."""
         several = default is not None and not isinstance(default, str)
@@ -108,29 +108,27 @@ class Form:
         )
 
     def switch(
-        self, name: str, label: str, help_text: str, default: bool = False, **flags: bool
+        self, name: str, label: str, help_text: str, default: bool = False, **flags: Any
     ) -> None:
         kind = qgis.QgsProcessingParameterBoolean
         self.add(kind, name, label, help_text, defaultValue=default, **flags)
 
     def text(
-        self, name: str, label: str, help_text: str, default: str | None = None, **flags: bool
+        self, name: str, label: str, help_text: str, default: str | None = None, **flags: Any
     ) -> None:
         kind = qgis.QgsProcessingParameterString
         self.add(kind, name, label, help_text, defaultValue=default, **flags)
 
-    def features(self, name: str, label: str, help_text: str, geometry: str, **flags: bool) -> None:
+    def features(self, name: str, label: str, help_text: str, geometry: str, **flags: Any) -> None:
         kind = qgis.QgsProcessingParameterFeatureSource
         self.add(kind, name, label, help_text, types=[GEOMETRIES[geometry]], **flags)
 
-    def field(
-        self, name: str, label: str, help_text: str, of: str = "INPUT", **flags: bool
-    ) -> None:
+    def field(self, name: str, label: str, help_text: str, of: str = "INPUT", **flags: Any) -> None:
         """A field of any type, since a CSV file's numbers are text."""
         kind = qgis.QgsProcessingParameterField
         self.add(kind, name, label, help_text, parentLayerParameterName=of, **flags)
 
-    def raster(self, name: str, label: str, help_text: str, **flags: bool) -> None:
+    def raster(self, name: str, label: str, help_text: str, **flags: Any) -> None:
         self.add(qgis.QgsProcessingParameterRasterLayer, name, label, help_text, **flags)
 
     def rasters(self, name: str, label: str, help_text: str, *, advanced: bool = False) -> None:
@@ -138,22 +136,22 @@ class Form:
         settings = {"layerType": _SOURCE.TypeRaster, "optional": True, "advanced": advanced}
         self.add(kind, name, label, help_text, **settings)
 
-    def file(self, name: str, label: str, help_text: str, file_filter: str, **flags: bool) -> None:
+    def file(self, name: str, label: str, help_text: str, file_filter: str, **flags: Any) -> None:
         kind = qgis.QgsProcessingParameterFile
         self.add(kind, name, label, help_text, fileFilter=tr(file_filter), **flags)
 
-    def files(self, name: str, label: str, help_text: str, **flags: bool) -> None:
+    def files(self, name: str, label: str, help_text: str, **flags: Any) -> None:
         kind = qgis.QgsProcessingParameterMultipleLayers
         self.add(kind, name, label, help_text, layerType=_SOURCE.TypeFile, **flags)
 
     def matrix(
-        self, name: str, label: str, help_text: str, headers: Sequence[str], **flags: bool
+        self, name: str, label: str, help_text: str, headers: Sequence[str], **flags: Any
     ) -> None:
         kind = qgis.QgsProcessingParameterMatrix
         self.add(kind, name, label, help_text, headers=[tr(text) for text in headers], **flags)
 
     def raster_output(
-        self, name: str, label: str, help_text: str, style: Style, **flags: bool
+        self, name: str, label: str, help_text: str, style: Style, **flags: Any
     ) -> None:
         self.styles[name] = style
         self._output(qgis.QgsProcessingParameterRasterDestination, name, label, help_text, **flags)
@@ -165,7 +163,7 @@ class Form:
         help_text: str,
         geometry: str,
         style: Style | None = None,
-        **flags: bool,
+        **flags: Any,
     ) -> None:
         if style is not None:
             self.styles[name] = style
@@ -173,12 +171,12 @@ class Form:
         self._output(kind, name, label, help_text, type=GEOMETRIES[geometry], **flags)
 
     def file_output(
-        self, name: str, label: str, help_text: str, file_filter: str, **flags: bool
+        self, name: str, label: str, help_text: str, file_filter: str, **flags: Any
     ) -> None:
         kind = qgis.QgsProcessingParameterFileDestination
         self._output(kind, name, label, help_text, fileFilter=file_filter, **flags)
 
-    def folder_output(self, name: str, label: str, help_text: str, **flags: bool) -> None:
+    def folder_output(self, name: str, label: str, help_text: str, **flags: Any) -> None:
         self._output(qgis.QgsProcessingParameterFolderDestination, name, label, help_text, **flags)
 
     def report(self) -> None:

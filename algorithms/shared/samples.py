@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 TRANSFORMS = ("none", "log", "sqrt", "boxcox", "logit")
 
 
-def declare_samples(form: Form, *, classes: bool = False) -> None:
+def declare_samples(form: Form, *, classes: bool = False, label: str = "Samples") -> None:
     form.features(
         "INPUT",
-        "Samples",
+        label,
         "A point layer, or a table with coordinates (see the advanced parameters).",
         "table",
     )
@@ -102,6 +102,8 @@ def read_samples(run: Run, name: str = "INPUT", field: str = "", **settings: Any
     by_fields = run.given("X_FIELD") and (is_main or not run[name].sourceCrs().isValid())
     rasters = [run.get(key) for key in ("TEMPLATE", "DEM", "PREDICTION")]
     rasters += run.get("COVARIATES", [])
+    if is_main and run.given("SPLIT_FIELD"):
+        settings["keep"] = [*settings.get("keep", ()), run["SPLIT_FIELD"]]
     run.subject = run["FIELD"]
     return samples.read_samples(
         read_table(run, name, with_points=not by_fields),
@@ -110,7 +112,6 @@ def read_samples(run: Run, name: str = "INPUT", field: str = "", **settings: Any
         y_field=run["Y_FIELD"] if by_fields else "",
         crs=run["CRS"],
         below_limit=run.get("BELOW_LIMIT", "refuse"),
-        keep=[run["SPLIT_FIELD"]] if is_main and run.given("SPLIT_FIELD") else [],
         beside=next((raster.grid for raster in rasters if raster), None),
         job=run.job,
         **settings,

@@ -30,7 +30,7 @@ _SOURCES = {"field": "SPLIT_FIELD", "layer": "VALIDATION_LAYER"}
 
 
 def declare_validation(form: Form, schemes: tuple[str, ...] = SCHEMES) -> None:
-    later = {"advanced": True}
+    later: dict[str, Any] = {"advanced": True}
     form.choice(
         "CV",
         "Validation",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,18 +39,23 @@ class Area:
             cells &= ~np.isnan(self.template.read(self.grid, window, resampling="nearest"))
         return cells
 
-    def probe(self, count: int = 2000) -> np.ndarray:
-        """About `count` valid cell centres, spread evenly, in the grid's CRS."""
+    def thinned(self, count: int) -> Area:
+        """The same area on a coarser grid, with about `count` valid cells."""
         grid = self.grid
         step = max(1, math.isqrt(grid.cells // count))
-        while True:
+        while step > 1:
             size = (step * grid.cell_width, step * grid.cell_height)
             shape = (max(1, grid.width // step), max(1, grid.height // step))
-            coarse = Grid(grid.west, grid.north, *size, *shape, grid.crs)
-            valid = Area(coarse, self.template, self.mask).valid(coarse.whole)
-            if step == 1 or valid.sum() >= count / 2 or coarse.cells > 200 * count:
-                return coarse.centres(coarse.whole)[valid.ravel()]
+            coarse = replace(self, grid=Grid(grid.west, grid.north, *size, *shape, grid.crs))
+            if coarse.grid.cells > 50 * count or coarse.valid(coarse.grid.whole).sum() >= count / 2:
+                return coarse
             step //= 2
+        return self
+
+    def probe(self, count: int = 2000) -> np.ndarray:
+        """About `count` valid cell centres, spread evenly, in the grid's CRS."""
+        area = self.thinned(count)
+        return area.grid.centres(area.grid.whole)[area.valid(area.grid.whole).ravel()]
 
 
 def choose_area(

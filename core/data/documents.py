@@ -57,7 +57,8 @@ class DocumentFormat:
             if content["version"] > self.version:
                 raise ScorpanError(
                     f"'{file.name}' was made by a newer Scorpan (format version "
-                    f"{content['version']}; this one reads up to {self.version}). Upgrade the plugin."
+                    f"{content['version']}; this one reads up to {self.version}). "
+                    "Upgrade the plugin."
                 )
             yield content
         except (

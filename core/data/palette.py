@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import colorsys
 
-_FIRST = "#4477aa #ee6677 #228833 #ccbb44 #66ccee #aa3377 #ee8866 #44aa99 #332288 #997700 #bbbbbb #882255"
+_FIRST = (
+    "#4477aa #ee6677 #228833 #ccbb44 #66ccee #aa3377 "
+    "#ee8866 #44aa99 #332288 #997700 #bbbbbb #882255"
+)
 _GOLDEN_TURN = 0.381966
 
 

@@ -58,6 +58,12 @@ class Samples:
         rows = np.unique(self.rows[which]) + 1
         return f"{'row' if len(rows) == 1 else 'rows'} {listing(rows)}"
 
+    def numbers(self, name: str) -> np.ndarray:
+        """One of the `extra` columns as numbers."""
+        cells = np.full(int(self.rows.max()) + 1, None, dtype=object)
+        cells[self.rows] = self.extra[name]  # In their own rows, which messages name.
+        return read_numbers(cells.tolist(), name)[0][self.rows]
+
     def take(self, which: np.ndarray) -> Samples:
         return replace(
             self,
@@ -124,6 +130,7 @@ def read_samples(
     as_classes: bool = False,
     error_field: str = "",
     keep: Sequence[str] = (),
+    are_horizons: bool = False,
     frame: Frame | None = None,
     beside: Grid | None = None,
     fewest: int = FEWEST_LOCATIONS,
@@ -166,7 +173,8 @@ def read_samples(
         job.info(f"Distances are true metres, from a local projection of {crs_name(crs)}.")
     places = place_numbers(samples.xy)
     samples.check_enough(fewest)
-    refuse_horizons(table, name, rows, places)
+    if not are_horizons:
+        refuse_horizons(table, name, rows, places)
     return samples.take(np.lexsort((samples.values, places)))
 
 
@@ -213,7 +221,7 @@ def _usable(
     cells = table.column(name)
     dropped: dict[str, list[int]] = {}
     unknown = np.isnan(values) | np.isin(values, MISSING_CODES)
-    for row in np.flatnonzero(unknown | ~has_place):
+    for row in np.flatnonzero(unknown | ~has_place).tolist():
         if not has_place[row]:
             kind = "with no data" if table.is_blank(row) else "with an empty geometry or no X and Y"
         elif not np.isnan(values[row]):

@@ -100,7 +100,7 @@ class Table:
         return read_numbers(self.column(field), field, first_row=self.skipped_rows + 1)[0]
 
     def under_header(self, field: str) -> Table:
-        """The table proper, where a title has pushed the header with `field` down among the rows."""
+        """The table proper, where a title has pushed the header with `field` into the rows."""
         if self.find(field) is None and self.points is None:
             for row in range(min(len(self), _TITLE_ROWS)):
                 header = [str(cells[row]) for cells in self.columns.values()]

@@ -36,6 +36,10 @@ class Distribution(ABC):
         tail = (1 - confidence / 100) / 2
         return self.quantile(tail), self.quantile(1 - tail)
 
+    def members(self) -> dict[str, Distribution]:
+        """Other predictions made along the way, which validation scores on the same folds."""
+        return {}
+
     def nodes(self) -> Iterator[tuple[np.ndarray, float]]:
         """Values and weights that stand for the distribution in an integral."""
         for index in range(_QUANTILE_NODES):

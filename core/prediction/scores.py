@@ -65,6 +65,7 @@ class Scores:
         predicted, lower, upper = predictions.mean, predictions.lower, predictions.upper
         residuals = observed - predicted
         squared = np.mean(residuals**2)
+        inside = (observed >= lower) & (observed <= upper)
         has_interval = not np.isnan(lower + upper).all()
         with np.errstate(divide="ignore", invalid="ignore"):
             correlation = _correlation(observed, predicted)
@@ -76,9 +77,7 @@ class Scores:
                 r2=1 - squared / observed.var(),
                 r2_pearson=correlation**2,
                 concordance=2 * _covariance(observed, predicted) / spread,
-                coverage=np.mean((observed >= lower) & (observed <= upper))
-                if has_interval
-                else np.nan,
+                coverage=float(inside.mean()) if has_interval else np.nan,
                 interval_width=np.mean(upper - lower),
                 mean_observed=observed.mean(),
                 sd_observed=np.sqrt(observed.var() * len(observed) / np.float64(len(observed) - 1)),

@@ -14,14 +14,16 @@ from ..jobs.job import Job
 from .distributions import Distribution
 from .predictor import Method, Predictor, Sites, Training
 
-_KINDS = ("none", "log", "sqrt", "boxcox", "logit")
+_KINDS = ("none", "log", "sqrt", "boxcox", "logit", "automatic")
+_SKEWED = 1.0
 
 
 @dataclass(frozen=True)
 class Transform:
     """`power` is Box-Cox's lambda, which `fitted` chooses; the bounds are the logit's.
 
-    `statistic` says whether a back-transformed map is the "mean" or the "median".
+    `fitted` also settles the kind "automatic". `statistic` says whether a back-transformed
+    map is the "mean" or the "median".
 
     >>> Transform("logit", lower=0, upper=100).forward(np.array([50.0]))
     array([0.])
@@ -61,12 +63,14 @@ class Transform:
     def check(self, samples: Samples) -> None:
         """Refuse values outside the transform's domain, by row."""
         values = samples.values
+        if self.kind in ("none", "automatic"):
+            return
         if self.kind == "logit":
             outside = (values <= self.lower) | (values >= self.upper)
             needs = f"values strictly between {self.lower:g} and {self.upper:g}"
             remedy = "Widen LOWER_BOUND and UPPER_BOUND a little, or use TRANSFORM=none."
         else:
-            outside = (values < 0 if self.kind == "sqrt" else values <= 0) & (not self.is_identity)
+            outside = values < 0 if self.kind == "sqrt" else values <= 0
             needs = "values of zero or more" if self.kind == "sqrt" else "values above zero"
             remedy = f"Use TRANSFORM={'sqrt' if values.min() >= 0 else 'none'}, which fits them."
         if outside.any():
@@ -77,6 +81,8 @@ class Transform:
 
     def fitted(self, values: np.ndarray) -> Transform:
         """With Box-Cox's lambda by likelihood, kept at 0 or more so that the mean exists."""
+        if self.kind == "automatic":
+            return replace(self, kind=suggest_transform(values))
         if self.kind != "boxcox" or self.power is not None:
             return self
         # With a geometric mean of 1 the Jacobian is constant, so least variance is most likely.
@@ -127,6 +133,22 @@ class Transform:
         return values ** ((self.power or 0) - 1)
 
 
+def skewness(values: np.ndarray) -> float:
+    centred = values - values.mean()
+    return float(np.mean(centred**3) / (np.mean(centred**2) ** 1.5 or 1))
+
+
+def suggest_transform(values: np.ndarray) -> str:
+    """The mildest of none, sqrt and log under which the values are not strongly skewed.
+
+    >>> suggest_transform(np.exp(np.linspace(-3, 3, 50) ** 3 / 9))
+    'log'
+    """
+    if values.min() < 0 or skewness(values) <= _SKEWED:
+        return "none"
+    return "sqrt" if values.min() == 0 or skewness(np.sqrt(values)) <= _SKEWED else "log"
+
+
 @dataclass(frozen=True)
 class BackTransformed(Distribution):
     """Quantiles go straight back; the mean and sd are integrals, so they carry no bias."""
@@ -151,6 +173,9 @@ class BackTransformed(Distribution):
 
     def cdf(self, value: float | np.ndarray) -> np.ndarray:
         return self.inner.cdf(self.transform.forward(np.asarray(value, dtype=float)))
+
+    def members(self) -> dict[str, Distribution]:
+        return {name: self.transform.back(one) for name, one in self.inner.members().items()}
 
 
 @dataclass(frozen=True)

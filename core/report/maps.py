@@ -24,8 +24,9 @@ def map_page(title: str, summary: str, methods: str, result: MapResult, job: Job
     transform = model.predictor.transform
     if not transform.is_identity:
         page.methods(
-            f"Values were modelled with {transform.describe()}; the map is the {transform.statistic} "
-            "of the back-transformed distribution, and the bounds are its quantiles."
+            f"Values were modelled with {transform.describe()}; the map is the "
+            f"{transform.statistic} of the back-transformed distribution, and the bounds are its "
+            "quantiles."
         )
     _add_maps(page, result)
     return page

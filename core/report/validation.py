@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -167,11 +168,11 @@ def _draw_residual_map(axes: Axes, validation: Validation) -> None:
     some = figures.thinned(len(held.samples))
     x, y = held.samples.located_in(held.samples.crs)[some].T
     reach = float(np.quantile(np.abs(held.residuals), 0.97)) or 1.0
-    colours = {"cmap": figures.DIVERGING, "vmin": -reach, "vmax": reach}
+    colours: dict[str, Any] = {"cmap": figures.DIVERGING, "vmin": -reach, "vmax": reach}
     size = 16 if len(x) < 600 else 6
     dots = axes.scatter(
         x, y, size, held.residuals[some], edgecolors=GREY, linewidths=0.25, **colours
-    )  # type: ignore[arg-type]
+    )
     figures.colour_bar(axes, dots)
     figures.map_axes(axes, held.samples.crs, "Residuals")
     axes.set_adjustable("datalim")

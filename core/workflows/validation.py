@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
@@ -32,6 +32,7 @@ class HeldOut:
     predictions: Predictions
     folds: np.ndarray
     inside: np.ndarray | None = None  # Whether each lies in its interval, at each of LEVELS.
+    members: Mapping[str, Predictions] = field(default_factory=dict)
 
     @property
     def residuals(self) -> np.ndarray:
@@ -40,7 +41,8 @@ class HeldOut:
     def take(self, which: np.ndarray) -> HeldOut:
         inside = None if self.inside is None else self.inside[which]
         taken = (self.samples.take(which), self.predictions.take(which), self.folds[which])
-        return HeldOut(*taken, inside)
+        members = {name: member.take(which) for name, member in self.members.items()}
+        return HeldOut(*taken, inside, members)
 
     def as_columns(self) -> dict[str, np.ndarray]:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -67,6 +69,7 @@ class Validation:
     coverage_by_level: np.ndarray | None
     morans_i: float
     residual_variogram: EmpiricalVariogram | None
+    member_scores: Mapping[str, Scores]  # Of `Distribution.members`, on the same folds.
     is_refitted: bool = True
     near_samples: Validation | None = None  # The usual scores, beside spatial ones.
 
@@ -136,6 +139,12 @@ def summarise(scheme: str, repeats: Sequence[HeldOut], confidence: float, job: J
         np.mean(shares, axis=0) if shares else None,
         residual_morans_i(xy, residuals) if has_spread else np.nan,
         empirical_variogram(xy[thin], residuals[thin], job) if has_spread else None,
+        {
+            name: Scores.averaged(
+                [Scores.of(held.samples.values, held.members[name]) for held in predicted]
+            )
+            for name in first.members
+        },
     )
 
 
@@ -158,12 +167,26 @@ def _hold_out(model: Model, folds: np.ndarray, confidence: float, job: Job) -> H
         outcomes = iter([(np.flatnonzero(folds >= 0), distribution)])
     else:
         outcomes = each_fold(refit, folds, job)
-    inside = np.zeros((len(folds), len(LEVELS)), dtype=bool)
+    return _gather(model.samples, folds, outcomes, confidence)
+
+
+def _gather(
+    samples: Samples,
+    folds: np.ndarray,
+    outcomes: Iterator[tuple[np.ndarray, Distribution]],
+    confidence: float,
+) -> HeldOut:
+    """The held-out samples, from the distribution that each group of them got."""
+    inside = np.zeros((len(samples), len(LEVELS)), dtype=bool)
     parts = []
+    member_parts: dict[str, list[tuple[np.ndarray, Predictions]]] = {}
     for held, distribution in outcomes:
-        inside[held] = inside_intervals(training.values[held], distribution)
+        inside[held] = inside_intervals(samples.values[held], distribution)
         parts.append((held, Predictions.of(distribution, confidence)))
-    whole = HeldOut(model.samples, Predictions.gathered(len(folds), parts), folds, inside)
+        for name, member in distribution.members().items():
+            member_parts.setdefault(name, []).append((held, Predictions.of(member, confidence)))
+    members = {name: Predictions.gathered(len(samples), own) for name, own in member_parts.items()}
+    whole = HeldOut(samples, Predictions.gathered(len(samples), parts), folds, inside, members)
     return whole.take(folds >= 0)
 
 
@@ -173,8 +196,6 @@ def _against_points(model: Model, points: Samples, confidence: float, job: Job) 
         points, xy=frame.to_metres(points.located_in(frame.crs), frame.crs), frame=frame
     )
     points, testing = model.locator.training(points, job, fewest=1)
-    distribution = model.predictor.predict(testing.sites)
-    inside = inside_intervals(points.values, distribution)
-    folds = np.zeros(len(points), dtype=int)
-    held_out = HeldOut(points, Predictions.of(distribution, confidence), folds, inside)
+    outcome = np.arange(len(points)), model.predictor.predict(testing.sites)
+    held_out = _gather(points, np.zeros(len(points), dtype=int), iter([outcome]), confidence)
     return summarise("layer", [held_out], confidence, job)
