@@ -56,8 +56,11 @@ class Applicability:
         return _nearest(points, self.samples[:, used])
 
     def inside(self, sites: Sites) -> np.ndarray:
+        return self.admits(sites, self.dissimilarity(sites))
+
+    def admits(self, sites: Sites, dissimilarity: np.ndarray) -> np.ndarray:
         """A class that no sample has is outside, however little its covariate weighs."""
-        return (self.dissimilarity(sites) <= self.threshold) & ~self.encoding.unseen(sites.features)
+        return (dissimilarity <= self.threshold) & ~self.encoding.unseen(sites.features)
 
 
 def _nearest(points: np.ndarray, samples: np.ndarray) -> np.ndarray:

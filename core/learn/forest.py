@@ -48,7 +48,7 @@ class Forest:
 
     @property
     def held_out_errors(self) -> np.ndarray:
-        return (self.observed - self.out_of_bag.mean) / self.out_of_bag.sd
+        return self.out_of_bag.errors_of(self.observed)
 
     def predict(self, sites: Sites, *, spread: bool = True) -> Distribution:
         if spread:

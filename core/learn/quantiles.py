@@ -86,6 +86,9 @@ class ForestQuantiles(Distribution):
         for score, weight in points:
             yield self._value_at(score) + offset, weight
 
+    def errors_of(self, observed: np.ndarray) -> np.ndarray:
+        return (observed - self.centre) / self.sd
+
     @property
     def _calibration(self) -> Calibrated:
         return Calibrated(np.zeros(1), np.ones(1), self.scores)

@@ -17,7 +17,7 @@ from .sweep import columns_within, scales_of, sweep_scales
 from .trees import TreeSettings
 
 MODES = ("variogram", "sweep", "all", "finest")
-_SWEEP_TREES = 150
+SWEEP_TREES = 200
 _REASONS = {
     "variogram": "the range of scales of the variogram",
     "sweep": "the range of scales that a sweep found useful",
@@ -62,6 +62,7 @@ class ScaleChoice:
     min_scale: float | None = None
     max_scale: float | None = None
     seed: int = 1
+    sweep_trees: int = SWEEP_TREES
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:
@@ -93,7 +94,7 @@ class ScaleChoice:
         self, sites: Sites, targets: np.ndarray, scales: dict[int, float], job: Job
     ) -> tuple[float, float, str]:
         if self.mode == "sweep":
-            settings = TreeSettings(_SWEEP_TREES, seed=self.seed)
+            settings = TreeSettings(self.sweep_trees, seed=self.seed)
             first, last = sweep_scales(sites, targets, settings, job).limits
             return scales[first], scales[last], self.mode
         if self.mode == "variogram":

@@ -16,6 +16,7 @@ import numpy as np
 from ..data.samples import place_numbers
 from ..errors import ScorpanError
 from ..jobs.job import Job
+from ..limits import Limit
 from ..optional import require
 from ..prediction.predictor import Sites
 from .encoding import Encoding
@@ -23,6 +24,8 @@ from .encoding import Encoding
 TREE_KINDS = ("extra", "classic")
 # The locations are dealt into this many parts, and each tree of a round leaves one part out.
 PARTS = 5
+SAMPLES = Limit("samples", 500_000, "Thin them first, or use kriging, which suits dense samples.")
+BAGGED = Limit("samples over all its trees", 50_000_000, "Use fewer TREES.")
 
 _ROWS_A_PASS = 4096
 _LARGEST_BAG = 10_000
@@ -106,6 +109,13 @@ class Trees:
         return np.zeros((count, *self.members[0].means.shape[1:]))
 
 
+def check_forest(samples: int, settings: TreeSettings) -> None:
+    """Refuse, before any long work, a forest that cannot be grown."""
+    require("sklearn.tree", "A forest")
+    SAMPLES.check(samples, "The forest")
+    BAGGED.check(settings.count * min(samples, _LARGEST_BAG), "The forest")
+
+
 def passes(count: int) -> list[slice]:
     """Rows to send down all trees together: few enough to stay in the processor's cache."""
     size = -(-count // -(-count // _ROWS_A_PASS)) if count else 1
@@ -118,6 +128,7 @@ def grow_trees(sites: Sites, targets: np.ndarray, settings: TreeSettings, job: J
     On indicators, least squares is Gini's criterion and the means are class probabilities.
     The result depends on the seed, never on the threads.
     """
+    check_forest(len(sites), settings)
     if not sites.features.shape[1]:
         raise ScorpanError("A forest needs covariates. Give a DEM or another raster.")
     places = place_numbers(sites.xy)

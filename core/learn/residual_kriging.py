@@ -1,0 +1,70 @@
+"""A forest, plus the kriging of its out-of-bag residuals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..geostat.fitting import VariogramSpec, fit_variogram
+from ..geostat.kriging import Kriging
+from ..geostat.models import Variogram
+from ..jobs.job import Job
+from ..prediction.distributions import Distribution, Normal
+from ..prediction.folds import leave_one_out
+from ..prediction.predictor import Predictor, Sites, Training
+from .forest import Forest, ForestMethod
+from .quantiles import ForestQuantiles
+
+
+@dataclass(frozen=True)
+class KrigedForestMethod:
+    """In-sample residuals would be far too small, since trees all but reproduce their samples."""
+
+    forest: ForestMethod = field(default_factory=ForestMethod)
+
+    def fit(self, training: Training, job: Job) -> Forest | KrigedForest:
+        """The plain forest, where its residuals have no spatial structure."""
+        growing, fitting, solving, validating = job.split(6, 2, 1, 1)
+        forest = self.forest.fit(training, growing)
+        residuals = Training(Sites.at(training.sites.xy), training.values - forest.out_of_bag.mean)
+        variogram = fit_variogram(residuals, VariogramSpec(), fitting.quiet()).variogram
+        if not variogram.psill:
+            job.info("The forest's residuals have no spatial structure, so kriging adds nothing.")
+            return forest
+        job.info(f"The out-of-bag residuals are kriged with {variogram.describe()}.")
+        # As measurement error, the nugget is smoothed out. The forest has already moved towards
+        # a sample at its own place, so its whole residual would count twice there.
+        noisy = replace(residuals, error_variance=np.full(len(training), variogram.nugget))
+        kriging = Kriging(replace(variogram, nugget=0.0)).fit(noisy, solving.quiet())
+        held_out = kriging.held_out(leave_one_out(training.sites.xy), validating.quiet())
+        moved = _moved(forest.out_of_bag, held_out, variogram)
+        calibrated = ForestQuantiles.calibrated(moved.centre, moved.knots, training.values)
+        return KrigedForest(forest, kriging, variogram, calibrated)
+
+
+@dataclass(frozen=True)
+class KrigedForest:
+    forest: Forest
+    kriging: Predictor
+    variogram: Variogram  # Of the residuals.
+    out_of_bag: ForestQuantiles  # With each sample's own residual left out of the kriging.
+
+    @property
+    def held_out_errors(self) -> np.ndarray:
+        return self.out_of_bag.errors_of(self.forest.observed)
+
+    def predict(self, sites: Sites, *, spread: bool = True) -> Distribution:
+        kriged = self.kriging.predict(Sites.at(sites.xy), spread=spread)
+        if not spread:
+            return Normal.mean_only(self.forest.predict(sites, spread=False).mean + kriged.mean)
+        moved = _moved(self.forest.quantiles(sites), kriged, self.variogram)
+        return replace(moved, scores=self.out_of_bag.scores)
+
+
+def _moved(forest: ForestQuantiles, kriged: Distribution, variogram: Variogram) -> ForestQuantiles:
+    """Shifted by the kriged residual, and narrowed by as much as kriging explains there."""
+    share = np.maximum((kriged.sd**2 + variogram.nugget) / variogram.sill, 1e-6)
+    centre = forest.centre + kriged.mean
+    knots = centre + (forest.knots - forest.centre) * np.sqrt(share)
+    return replace(forest, centre=centre, knots=knots)

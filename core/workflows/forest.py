@@ -1,0 +1,161 @@
+"""A map from a multiscale forest, with what the forest has learned and where it applies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import cast
+
+from ..data.samples import Samples
+from ..jobs.job import Job
+from ..jobs.staging import PathLike
+from ..learn.applicability import Applicability
+from ..learn.effects import Effect, local_effect
+from ..learn.forest import Forest, ForestMethod
+from ..learn.importance import Importance, permutation_importance
+from ..learn.position import TerrainGain, terrain_gain
+from ..learn.residual_kriging import KrigedForest, KrigedForestMethod
+from ..learn.scales import ScaleChoice, ScaledMethod, ScaledPredictor
+from ..learn.trees import TreeSettings, check_forest
+from ..prediction.predictor import Training
+from .applicability import (
+    ApplicabilitySurvey,
+    applicability_layers,
+    survey_applicability,
+    warn_of_unseen_classes,
+)
+from .covariates import CovariateLayers, prepare_covariates
+from .layers import Layer
+from .mapping import MapRequest, MapResult, make_map
+from .model import Model
+
+_LEADING_COVARIATES = 6
+
+
+@dataclass(frozen=True)
+class ForestOptions:
+    trees: TreeSettings = field(default_factory=TreeSettings)
+    scales: ScaleChoice = field(default_factory=ScaleChoice)
+    krige_residuals: bool = False
+
+    @property
+    def method(self) -> ScaledMethod:
+        forest = ForestMethod(self.trees)
+        return ScaledMethod(
+            KrigedForestMethod(forest) if self.krige_residuals else forest, self.scales
+        )
+
+
+@dataclass(frozen=True)
+class ForestExtras:
+    """What to make besides the map. `explanation` is all that the report shows."""
+
+    applicability: PathLike | None = None
+    dissimilarity: PathLike | None = None
+    importance: bool = False
+    explanation: bool = False
+
+
+@dataclass(frozen=True)
+class ForestMap:
+    """What was not asked for is None or empty."""
+
+    map: MapResult
+    options: ForestOptions
+    predictor: ScaledPredictor
+    importance: Importance | None
+    survey: ApplicabilitySurvey | None
+    effects: tuple[Effect, ...]
+    terrain: TerrainGain | None
+
+
+@dataclass(frozen=True)
+class ForestInsight:
+    """What a fitted forest tells of itself, worked out when first asked for.
+
+    `training` is what `predictor` was fitted to: transformed, and with all columns.
+    """
+
+    predictor: ScaledPredictor
+    training: Training
+    settings: TreeSettings
+    job: Job
+
+    @cached_property
+    def importance(self) -> Importance:
+        job = self.job.status("Measuring importance")
+        sites, seed = self.predictor.chosen.apply(self.training.sites), self.settings.seed
+        return permutation_importance(self._forest.trees, sites, self.training.values, seed, job)
+
+    @cached_property
+    def applicability(self) -> Applicability:
+        sites = self.training.sites
+        return Applicability.of(sites, self.importance.weights(sites.columns), self.settings.seed)
+
+    def effects(self, job: Job) -> tuple[Effect, ...]:
+        """Of the leading covariates, in the order of their importance."""
+        sites = self.predictor.chosen.apply(self.training.sites)
+        ranked = zip(self.importance.covariates, self.importance.losses)
+        leading = [one for one, loss in ranked if loss > 0 and one.kind != "position"]
+        predict = self._forest.trees.mean
+        return tuple(
+            job.map(lambda one: local_effect(predict, sites, one), leading[:_LEADING_COVARIATES])
+        )
+
+    def terrain(self, dem_name: str, job: Job) -> TerrainGain:
+        sites = self.predictor.chosen.apply(self.training.sites)
+        terrain = [
+            at
+            for at, column in enumerate(sites.columns)
+            if column.source == dem_name and column.octave is not None
+        ]
+        job.status("Comparing terrain with position")
+        return terrain_gain(sites, terrain, self.training.values, self.settings, job)
+
+    @property
+    def _forest(self) -> Forest:
+        inner = self.predictor.inner
+        return inner.forest if isinstance(inner, KrigedForest) else inner
+
+
+def map_with_forest(
+    samples: Samples,
+    layers: CovariateLayers,
+    request: MapRequest,
+    options: ForestOptions | None = None,
+    extras: ForestExtras | None = None,
+    job: Job | None = None,
+) -> ForestMap:
+    """Fit, validate and map a quantile forest on the pyramid of a DEM and further covariates."""
+    options, extras, job = options or ForestOptions(), extras or ForestExtras(), job or Job()
+    check_forest(len(samples), options.trees)
+    insights: list[ForestInsight] = []
+    with job:
+        preparing, mapping, explaining = job.split(1, 16, 3 * extras.explanation)
+        surveying, tracing, comparing = explaining.split(1, 1, 2)
+
+        def own_layers(model: Model) -> list[Layer]:
+            predictor = cast(ScaledPredictor, model.predictor.inner)
+            training = model.predictor.transform.apply(model.training)
+            still = job.split(0, 1)[0]  # In the middle of `mapping`, which keeps the progress bar.
+            insights.append(ForestInsight(predictor, training, options.trees, still))
+            warn_of_unseen_classes(layers, training.sites, request.area, still)
+            paths = extras.applicability, extras.dissimilarity
+            return applicability_layers(insights[0].applicability, *paths) if any(paths) else []
+
+        covariates = prepare_covariates(layers, preparing)
+        made = make_map(
+            samples, options.method, covariates, request, mapping, more_layers=own_layers
+        )
+        (insight,) = insights
+        importance = insight.importance if extras.importance or extras.explanation else None
+        survey, terrain = None, None
+        if extras.applicability or extras.explanation:
+            survey = survey_applicability(
+                insight.applicability, made.model.locator, request.area, made.previews, surveying
+            )
+            job.info(f"{survey.share_outside:.0%} of the map is outside the area of applicability.")
+        effects = insight.effects(tracing) if extras.explanation else ()
+        if extras.explanation and layers.dem:
+            terrain = insight.terrain(layers.dem.name, comparing)
+    return ForestMap(made, options, insight.predictor, importance, survey, effects, terrain)
