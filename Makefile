@@ -2,6 +2,7 @@
 WITH_QGIS = scripts/with-qgis
 TESTS ?=
 JOBS ?=
+DIST ?= dist
 
 .PHONY: demo test lint bench zip
 
@@ -19,6 +20,6 @@ bench:
 	$(WITH_QGIS) python benchmarks/speed.py $(JOBS)
 
 zip:
-	mkdir -p dist
-	git archive --prefix=scorpan/ -o dist/scorpan.zip HEAD
-	@echo "dist/scorpan.zip holds the last commit."
+	mkdir -p $(DIST)
+	git archive --prefix=scorpan/ -o $(DIST)/scorpan.zip HEAD
+	@echo "$(DIST)/scorpan.zip holds the last commit."

@@ -15,3 +15,5 @@ dependencies:
   - pytest-xdist
   - hypothesis
   - pip
+  - setuptools
+  - wheel

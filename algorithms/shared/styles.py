@@ -17,6 +17,7 @@ class Style(Enum):
     PROBABILITY = auto()  # From 0 to 1.
     CLASSES = auto()  # From the raster's category names.
     ORDERED_CLASSES = auto()
+    APPLICABILITY = auto()  # The classes "outside" and "inside".
     RESIDUALS = auto()  # Points, by the field "residual".
     ZONES = auto()  # Polygons, by the field "mean".
     PREDICTIONS = auto()  # Points, by the field "pred".
@@ -30,6 +31,7 @@ _RAMPS = {
     Style.UNCERTAINTY: _MAGMA,
     Style.PROBABILITY: _HEAT,
     Style.ORDERED_CLASSES: _HEAT,
+    Style.APPLICABILITY: "#d9822b #bfdccf",
     Style.RESIDUALS: _DIVERGING,
 }
 _FIELDS = {Style.RESIDUALS: "residual", Style.ZONES: "mean", Style.PREDICTIONS: "pred"}
@@ -73,9 +75,10 @@ def present(
         for name, style in styled.items()
         if style not in _FIELDS
     }
-    shared = [_stretch(layer) for name, layer in rasters.items() if styled[name] is Style.VALUES]
+    sharing = [layer for name, layer in rasters.items() if styled[name] is Style.VALUES]
+    shared = _stretch(sharing) if sharing else None
     for name, layer in rasters.items():
-        _style_raster(layer, styled[name], shared)
+        _style_raster(layer, styled[name], shared if layer in sharing else None)
         layer.saveNamedStyle(_style_file(outputs[name]))
     for name, destination in outputs.items():
         if context.willLoadLayerOnCompletion(destination):
@@ -99,29 +102,26 @@ def _ramp(style: Style) -> qgis.QgsGradientColorRamp:
     return qgis.QgsGradientColorRamp(first, last, False, stops)
 
 
-def _stretch(layer: qgis.QgsRasterLayer) -> tuple[float, float]:
+def _stretch(layers: Sequence[qgis.QgsRasterLayer]) -> tuple[float, float]:
     import numpy as np
 
     from ...core.data.raster import Raster
 
-    values = Raster.open(layer.source()).thinned(_SAMPLED_CELLS)
+    values = np.concatenate([Raster.open(one.source()).thinned(_SAMPLED_CELLS) for one in layers])
     values = values[~np.isnan(values)]
-    low, high = np.quantile(values, [0.005, 0.995]) if len(values) else (0, 1)
+    low, high = np.quantile(values, [0.02, 0.98]) if len(values) else (0, 1)
     return float(low), float(high)
 
 
 def _style_raster(
-    layer: qgis.QgsRasterLayer, style: Style, shared: Sequence[tuple[float, float]]
+    layer: qgis.QgsRasterLayer, style: Style, shared: tuple[float, float] | None
 ) -> None:
-    if style in (Style.CLASSES, Style.ORDERED_CLASSES):
+    if style in (Style.CLASSES, Style.ORDERED_CLASSES, Style.APPLICABILITY):
         layer.setRenderer(
             qgis.QgsPalettedRasterRenderer(layer.dataProvider(), 1, _classes(layer, style))
         )
         return
-    if style is Style.VALUES:
-        low, high = min(low for low, _ in shared), max(high for _, high in shared)
-    else:
-        low, high = (0.0, 1.0) if style is Style.PROBABILITY else _stretch(layer)
+    low, high = (0.0, 1.0) if style is Style.PROBABILITY else shared or _stretch([layer])
     high = high if high > low else low + max(abs(low) * 1e-3, 1e-6)
     ramp = _ramp(style)
     colours = qgis.QgsColorRampShader(low, high, ramp)

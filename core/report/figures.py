@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..data.crs import spatial_reference
 from ..data.grid import Grid
+from ..data.samples import Samples
 from ..data.writer import Preview
 
 GREEN, ORANGE, BLUE, RED, GREY = "#2a7f62", "#d9822b", "#33679b", "#b23a48", "#7d8a86"
@@ -32,7 +33,7 @@ def panels(count: int = 1, columns: int = 2, height: float = 3.4) -> tuple[Figur
     columns = min(columns, count)
     rows = -(-count // columns)
     width = _WIDTH_INCHES if count > 1 else 0.75 * _WIDTH_INCHES
-    figure = Figure(figsize=(width, rows * height), constrained_layout=True)
+    figure = Figure(figsize=(width, rows * height), constrained_layout={"h_pad": 0.1})
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     for one in axes:
         one.spines["top"].set_visible(False)
@@ -64,7 +65,7 @@ def map_panels(grid: Grid, count: int, columns: int = 2) -> tuple[Figure, list[A
 def stretch(*pictures: np.ndarray) -> tuple[float, float]:
     """Limits for a colour ramp that a few extreme cells do not decide."""
     values = np.concatenate([picture[np.isfinite(picture)] for picture in pictures])
-    low, high = np.quantile(values, [0.005, 0.995]) if len(values) else (0.0, 1.0)
+    low, high = np.quantile(values, [0.02, 0.98]) if len(values) else (0.0, 1.0)
     return float(low), float(high)
 
 
@@ -95,6 +96,14 @@ def draw_preview(
     axes: Axes, preview: Preview, ramp: str, limits: Sequence[float] | None = None
 ) -> None:
     draw_map(axes, preview.picture[0], preview.grid, preview.band_names[0], ramp, limits)
+
+
+def draw_samples(axes: Axes, samples: Samples, crs: str) -> None:
+    """Dots on a map that is drawn already."""
+    x, y = samples.located_in(crs)[thinned(len(samples))].T
+    size = 7 if len(x) < 400 else 2
+    axes.autoscale(False)
+    axes.scatter(x, y, s=size, color="white", edgecolors="black", linewidths=size / 20)
 
 
 def colour_bar(axes: Axes, colours: object) -> None:

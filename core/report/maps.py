@@ -53,9 +53,6 @@ def _add_maps(page: Page, result: MapResult) -> None:
     for one, (key, ramp) in zip(axes, shown.items()):
         figures.draw_preview(one, previews[key], ramp, limits.get(ramp))
     samples = result.model.samples
-    x, y = samples.located_in(grid.crs)[figures.thinned(len(samples))].T
-    axes[0].autoscale(False)
-    size = 7 if len(x) < 400 else 2
-    axes[0].scatter(x, y, s=size, color="white", edgecolors="black", linewidths=size / 20)
+    figures.draw_samples(axes[0], samples, grid.crs)
     page.heading("Maps")
     page.figure(figure, f"In the units of {samples.name}. The dots are the samples.")
