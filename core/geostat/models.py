@@ -82,6 +82,11 @@ class Variogram:
         return self.model != "linear"
 
     @property
+    def is_smooth(self) -> bool:
+        """Whether the surface has a slope everywhere, so that noise needs a nugget to go to."""
+        return self.model == "gaussian" or (self.model in WITH_KAPPA and self.kappa > 1)
+
+    @property
     def practical_range(self) -> float:
         """Where the correlation has fallen to 0.05; for the spherical model, to 0."""
         if self.model in ("spherical", "linear"):
