@@ -34,7 +34,7 @@ def declare_applicability(form: Form) -> None:
         "Area of applicability",
         "1 where the covariates resemble those of the samples; 0 where they do not, and the map "
         "should not be relied on.",
-        Style.CLASSES,
+        Style.APPLICABILITY,
     )
     form.raster_output(
         "DISSIMILARITY",

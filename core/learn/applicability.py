@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -31,6 +31,7 @@ class Applicability:
     weights: np.ndarray  # Of the encoded columns, over the mean distance.
     samples: np.ndarray  # Encoded and weighted.
     held_out: np.ndarray  # The samples' dissimilarities.
+    origin: np.ndarray | None = None  # Given where coordinates stand in for covariates.
 
     @classmethod
     def of(cls, sites: Sites, weights: np.ndarray, seed: int) -> Applicability:
@@ -45,6 +46,16 @@ class Applicability:
         ]
         return cls(encoding, weights, samples, np.concatenate(held_out))
 
+    @classmethod
+    def of_position(cls, sites: Sites, seed: int) -> Applicability:
+        """The same rule on distances over the ground, for a map without covariates."""
+        origin = sites.xy.min(axis=0)
+        placed = Sites(sites.xy, _from_origin(sites.xy, origin))
+        # Weights that undo the standardising keep a metre the same in both directions.
+        return replace(
+            cls.of(placed, Encoding.of(placed).spread.astype(float), seed), origin=origin
+        )
+
     @property
     def threshold(self) -> float:
         low, high = np.quantile(self.held_out, [0.25, 0.75])
@@ -52,7 +63,8 @@ class Applicability:
 
     def dissimilarity(self, sites: Sites) -> np.ndarray:
         used = self.weights > 0
-        points = self.encoding.apply(sites.features)[:, used] * self.weights[used]
+        features = sites.features if self.origin is None else _from_origin(sites.xy, self.origin)
+        points = self.encoding.apply(features)[:, used] * self.weights[used]
         return _nearest(points, self.samples[:, used])
 
     def inside(self, sites: Sites) -> np.ndarray:
@@ -61,6 +73,10 @@ class Applicability:
     def admits(self, sites: Sites, dissimilarity: np.ndarray) -> np.ndarray:
         """A class that no sample has is outside, however little its covariate weighs."""
         return (dissimilarity <= self.threshold) & ~self.encoding.unseen(sites.features)
+
+
+def _from_origin(xy: np.ndarray, origin: np.ndarray) -> np.ndarray:
+    return np.round(xy - origin, 3).astype(np.float32)
 
 
 def _nearest(points: np.ndarray, samples: np.ndarray) -> np.ndarray:

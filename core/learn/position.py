@@ -9,7 +9,7 @@ import numpy as np
 
 from ..jobs.job import Job
 from ..prediction.predictor import Column, Sites
-from .sweep import NEGLIGIBLE_LOSS, try_forest
+from .sweep import try_forest
 from .trees import TreeSettings
 
 _DIRECTIONS = 8
@@ -30,11 +30,11 @@ class TerrainGain:
 
     without_terrain: float
     with_terrain: float
-    noise: float  # The standard error of the difference.
+    tolerance: float  # How far they may differ by chance.
 
     @property
     def is_real(self) -> bool:
-        return self.with_terrain - self.without_terrain > max(2 * self.noise, NEGLIGIBLE_LOSS)
+        return self.with_terrain - self.without_terrain > self.tolerance
 
 
 def terrain_gain(
@@ -47,4 +47,4 @@ def terrain_gain(
         try_forest(some, targets, settings, (), part)
         for some, part in zip((placed.with_columns(others), placed), job.split(1, 3))
     )
-    return TerrainGain(without.r2, both.r2, both.noise_beside(without))
+    return TerrainGain(without.r2, both.r2, both.tolerance_beside(without))

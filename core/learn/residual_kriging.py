@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..geostat.fitting import VariogramSpec, fit_variogram
+from ..geostat.fitting import fit_variogram
 from ..geostat.kriging import Kriging
 from ..geostat.models import Variogram
+from ..geostat.spec import VariogramSpec
 from ..jobs.job import Job
 from ..prediction.distributions import Distribution, Normal
 from ..prediction.folds import leave_one_out
@@ -38,7 +39,7 @@ class KrigedForestMethod:
         noisy = replace(residuals, error_variance=np.full(len(training), variogram.nugget))
         kriging = Kriging(replace(variogram, nugget=0.0)).fit(noisy, solving.quiet())
         held_out = kriging.held_out(leave_one_out(training.sites.xy), validating.quiet())
-        moved = _moved(forest.out_of_bag, held_out, variogram)
+        moved = _moved(forest.out_of_bag, held_out.mean, held_out.sd**2 / variogram.sill)
         calibrated = ForestQuantiles.calibrated(moved.centre, moved.knots, training.values)
         return KrigedForest(forest, kriging, variogram, calibrated)
 
@@ -58,13 +59,14 @@ class KrigedForest:
         kriged = self.kriging.predict(Sites.at(sites.xy), spread=spread)
         if not spread:
             return Normal.mean_only(self.forest.predict(sites, spread=False).mean + kriged.mean)
-        moved = _moved(self.forest.quantiles(sites), kriged, self.variogram)
+        # A held-out sample's variance has its measurement error in it, so this must have too.
+        unexplained = (kriged.sd**2 + self.variogram.nugget) / self.variogram.sill
+        moved = _moved(self.forest.quantiles(sites), kriged.mean, unexplained)
         return replace(moved, scores=self.out_of_bag.scores)
 
 
-def _moved(forest: ForestQuantiles, kriged: Distribution, variogram: Variogram) -> ForestQuantiles:
+def _moved(forest: ForestQuantiles, shift: np.ndarray, unexplained: np.ndarray) -> ForestQuantiles:
     """Shifted by the kriged residual, and narrowed by as much as kriging explains there."""
-    share = np.maximum((kriged.sd**2 + variogram.nugget) / variogram.sill, 1e-6)
-    centre = forest.centre + kriged.mean
-    knots = centre + (forest.knots - forest.centre) * np.sqrt(share)
+    centre = forest.centre + shift
+    knots = centre + (forest.knots - forest.centre) * np.sqrt(np.maximum(unexplained, 1e-6))
     return replace(forest, centre=centre, knots=knots)

@@ -21,10 +21,10 @@ SWEEP_TREES = 200
 _REASONS = {
     "variogram": "the range of scales of the variogram",
     "sweep": "the range of scales that a sweep found useful",
-    "all": "all octaves",
-    "finest": "the finest octave alone",
+    "all": "the whole pyramid",
+    "finest": "the finest alone",
     "given": "the scales that were given",
-    "no sill": "all octaves, as the variogram has no sill",
+    "no sill": "the whole pyramid, as the variogram has no sill",
 }
 
 

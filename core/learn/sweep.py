@@ -19,7 +19,7 @@ NEGLIGIBLE_LOSS = 0.01
 def scales_of(columns: Sequence[Column]) -> dict[int, float]:
     """The cell size in metres of each octave, from the finest."""
     found = {one.octave: one.scale for one in reversed(columns) if one.octave is not None}
-    return {octave: float(found[octave] or 0) for octave in sorted(found)}
+    return {octave: round(found[octave] or 0.0, 9) for octave in sorted(found)}
 
 
 def columns_within(columns: Sequence[Column], first: int, last: int) -> list[int]:
@@ -40,9 +40,10 @@ class Trial:
     def r2(self) -> float:
         return float(1 - self.losses.mean())
 
-    def noise_beside(self, other: Trial) -> float:
-        """The standard error of the difference in R², paired by sample."""
-        return float(np.std(self.losses - other.losses) / np.sqrt(len(self.losses)))
+    def tolerance_beside(self, other: Trial) -> float:
+        """Two standard errors of the difference in R², paired by sample; or a negligible loss."""
+        error = np.std(self.losses - other.losses) / np.sqrt(len(self.losses))
+        return max(2 * float(error), NEGLIGIBLE_LOSS)
 
 
 def try_forest(
@@ -77,9 +78,9 @@ def try_forest(
 class Sweep:
     """Forests on the finest octave up to each one, and on each one up to the coarsest.
 
-    A step is as good as the best of its series if its R² is less by no more than the standard
-    error of that difference, or than NEGLIGIBLE_LOSS. The upper limit is the first such additive
-    step, and the lower limit the last such subtractive one.
+    A step is as good as the best of its series if its R² is less by no more than the tolerance.
+    The upper limit is the first such additive step, and the lower limit the last such
+    subtractive one.
     """
 
     scales: dict[int, float]
@@ -97,7 +98,7 @@ def shortfalls(series: dict[int, Trial]) -> dict[int, tuple[float, float]]:
     """For each step: how far its R² is below the best, and how far it may be by chance."""
     best = max(series.values(), key=lambda trial: trial.r2)
     return {
-        octave: (best.r2 - trial.r2, max(trial.noise_beside(best), NEGLIGIBLE_LOSS))
+        octave: (best.r2 - trial.r2, trial.tolerance_beside(best))
         for octave, trial in series.items()
     }
 

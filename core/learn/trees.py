@@ -27,7 +27,7 @@ PARTS = 5
 SAMPLES = Limit("samples", 500_000, "Thin them first, or use kriging, which suits dense samples.")
 BAGGED = Limit("samples over all its trees", 50_000_000, "Use fewer TREES.")
 
-_ROWS_A_PASS = 4096
+_ROWS_A_PASS = 6000
 _LARGEST_BAG = 10_000
 _ROWS_A_TASK = 20_000
 # On this lattice sums are exact, so rounding cannot pick another split in other units.

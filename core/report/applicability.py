@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
@@ -19,23 +20,40 @@ _MEYER = (
 _COLOURS = {"Outside": figures.ORANGE, "Inside": "#bfdccf"}
 
 
-def applicability_verdict(survey: ApplicabilitySurvey) -> str:
-    share = survey.share_outside
+@dataclass(frozen=True)
+class _Wording:
+    outside: str
+    index: str
+    basis: str
+
+
+_BY_COVARIATES = _Wording(
+    "its covariates are unlike those of any sample",
+    "a cell's covariates to the most similar sample's",
+    "covariates weighted by their importance",
+)
+_BY_POSITION = _Wording(
+    "it lies further from the samples than they do from each other",
+    "a cell to the nearest sample",
+    "the distances to the samples",
+)
+
+
+def _verdict(share: float, wording: _Wording) -> str:
     if math.isnan(share):
         return ""
     if share < 0.005:
-        return (
-            "Almost all of the map is inside the area of applicability: it resembles the samples."
-        )
+        return "Almost all of the map is inside the area of applicability."
     return (
-        f"{share:.0%} of the map is outside the area of applicability: its covariates are unlike "
-        "those of any sample. Do not rely on the predictions or the intervals there."
+        f"{share:.0%} of the map is outside the area of applicability: {wording.outside}. Do not "
+        "rely on the predictions or their uncertainty there."
     )
 
 
 def add_applicability(page: Page, survey: ApplicabilitySurvey, samples: Samples) -> None:
     """Adds its sentence to the conclusion too."""
-    page.conclude(applicability_verdict(survey))
+    wording = _BY_POSITION if survey.by_position else _BY_COVARIATES
+    page.conclude(_verdict(survey.share_outside, wording))
     page.heading("Area of applicability")
     grid, threshold = survey.grid, survey.threshold
     figure, (zones, index) = figures.map_panels(grid, 2)
@@ -43,9 +61,7 @@ def add_applicability(page: Page, survey: ApplicabilitySurvey, samples: Samples)
     colours, extent = ListedColormap(list(_COLOURS.values())), (west, east, south, north)
     zones.imshow(survey.inside, colours, extent=extent, vmin=0, vmax=1, interpolation="nearest")
     figures.map_axes(zones, grid.crs, "Applicability")
-    x, y = samples.located_in(grid.crs)[figures.thinned(len(samples))].T
-    zones.autoscale(False)
-    zones.scatter(x, y, s=4 if len(x) < 400 else 1, color="#222b2e", linewidths=0)
+    figures.draw_samples(zones, samples, grid.crs)
     keys = [Patch(color=colour, label=name) for name, colour in _COLOURS.items()]
     zones.legend(handles=keys, fontsize=8.5, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     limits = (0, max(figures.stretch(survey.dissimilarity)[1], threshold))
@@ -53,13 +69,12 @@ def add_applicability(page: Page, survey: ApplicabilitySurvey, samples: Samples)
     figures.draw_map(index, survey.dissimilarity, grid, title, figures.UNCERTAINTY, limits)
     page.figure(
         figure,
-        "The index is the distance from a cell's covariates to the most similar sample's, over the "
-        f"mean distance between samples. Above {number(threshold, 2)}, or in a class that no "
-        "sample has, a cell is outside. Inside, expect the accuracy that is found close to the "
-        "samples (the dots).",
+        f"The index is the distance from {wording.index}, over the mean distance between samples. "
+        f"Above {number(threshold, 2)} a cell is outside. Inside, expect the accuracy that is "
+        "found close to the samples (the dots).",
     )
     page.methods(
-        "The area of applicability (Meyer and Pebesma 2021) was found from covariates weighted by "
-        "their importance, with its threshold from ten random folds.",
+        f"The area of applicability (Meyer and Pebesma 2021) was found from {wording.basis}, with "
+        "its threshold from ten random folds.",
         _MEYER,
     )

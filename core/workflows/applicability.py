@@ -37,12 +37,13 @@ class ApplicabilitySurvey:
     inside: np.ndarray
     threshold: float
     share_outside: float
+    by_position: bool
 
 
 def applicability_layers(
     applicability: Applicability, inside: PathLike | None, dissimilarity: PathLike | None = None
 ) -> list[Layer]:
-    """The layers that have a path, for `make_map`'s `more_layers`."""
+    """The layers that have a path, for `map_model`'s `own_layers`."""
     kinds = (
         (_KEY, inside, "area of applicability", applicability.inside, ("outside", "inside")),
         ("dissimilarity", dissimilarity, "dissimilarity index", applicability.dissimilarity, ()),
@@ -81,7 +82,8 @@ def survey_applicability(
     known = inside[~np.isnan(inside)]
     share = written[_KEY].mean if _KEY in written else known.mean() if len(known) else np.nan
     index, inside = pictures.reshape(2, *grid.shape)
-    return ApplicabilitySurvey(grid, index, inside, threshold, float(1 - share))
+    by_position = applicability.origin is not None
+    return ApplicabilitySurvey(grid, index, inside, threshold, float(1 - share), by_position)
 
 
 def warn_of_unseen_classes(layers: CovariateLayers, sites: Sites, area: Area, job: Job) -> None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import cast
 
+import numpy as np
+
 from ..data.samples import Samples
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
@@ -25,9 +27,8 @@ from .applicability import (
     warn_of_unseen_classes,
 )
 from .covariates import CovariateLayers, prepare_covariates
-from .layers import Layer
-from .mapping import MapRequest, MapResult, make_map
-from .model import Model
+from .mapping import MapRequest, MapResult, map_model
+from .model import fit_model
 
 _LEADING_COVARIATES = 6
 
@@ -129,33 +130,29 @@ def map_with_forest(
     """Fit, validate and map a quantile forest on the pyramid of a DEM and further covariates."""
     options, extras, job = options or ForestOptions(), extras or ForestExtras(), job or Job()
     check_forest(len(samples), options.trees)
-    insights: list[ForestInsight] = []
     with job:
-        preparing, mapping, explaining = job.split(1, 16, 3 * extras.explanation)
-        surveying, tracing, comparing = explaining.split(1, 1, 2)
-
-        def own_layers(model: Model) -> list[Layer]:
-            predictor = cast(ScaledPredictor, model.predictor.inner)
-            training = model.predictor.transform.apply(model.training)
-            still = job.split(0, 1)[0]  # In the middle of `mapping`, which keeps the progress bar.
-            insights.append(ForestInsight(predictor, training, options.trees, still))
-            warn_of_unseen_classes(layers, training.sites, request.area, still)
-            paths = extras.applicability, extras.dissimilarity
-            return applicability_layers(insights[0].applicability, *paths) if any(paths) else []
-
-        covariates = prepare_covariates(layers, preparing)
-        made = make_map(
-            samples, options.method, covariates, request, mapping, more_layers=own_layers
+        cells = np.clip(request.area.grid.cells / 1e5, 1, 1000)
+        preparing, fitting, ranking, mapping, explaining = job.split(
+            cells / 20, 2, 1, cells + 8, 3 * extras.explanation
         )
-        (insight,) = insights
+        surveying, tracing, comparing = explaining.split(1, 1, 2)
+        covariates = prepare_covariates(layers, preparing)
+        model = fit_model(samples, options.method, covariates, request.transform, fitting)
+        training = model.predictor.transform.apply(model.training)
+        predictor = cast(ScaledPredictor, model.predictor.inner)
+        insight = ForestInsight(predictor, training, options.trees, ranking)
+        warn_of_unseen_classes(layers, training.sites, request.area, preparing)
+        paths = extras.applicability, extras.dissimilarity
+        own_layers = applicability_layers(insight.applicability, *paths) if any(paths) else []
         importance = insight.importance if extras.importance or extras.explanation else None
+        made = map_model(model, request, mapping, own_layers=own_layers)
         survey, terrain = None, None
         if extras.applicability or extras.explanation:
             survey = survey_applicability(
-                insight.applicability, made.model.locator, request.area, made.previews, surveying
+                insight.applicability, model.locator, request.area, made.previews, surveying
             )
-            job.info(f"{survey.share_outside:.0%} of the map is outside the area of applicability.")
+            job.info(f"Outside the area of applicability: {survey.share_outside:.0%} of the map.")
         effects = insight.effects(tracing) if extras.explanation else ()
         if extras.explanation and layers.dem:
             terrain = insight.terrain(layers.dem.name, comparing)
-    return ForestMap(made, options, insight.predictor, importance, survey, effects, terrain)
+    return ForestMap(made, options, predictor, importance, survey, effects, terrain)
