@@ -11,6 +11,7 @@ from scipy.special import ndtr, ndtri
 
 _HERMITE_NODES = 24
 _QUANTILE_NODES = 64
+_TAIL_SCORES = 10.0
 
 
 class Distribution(ABC):
@@ -99,7 +100,7 @@ class Calibrated(Distribution):
     """centre + scale x an error drawn from `errors`: sorted, held-out, standardised residuals.
 
     Quantiles use the (n + 1) rule of conformal prediction, so that a new sample falls inside
-    an interval as often as it says.
+    an interval as often as it says. Beyond the most extreme residuals the tails are normal.
     """
 
     centre: np.ndarray
@@ -112,22 +113,33 @@ class Calibrated(Distribution):
 
     @property
     def sd(self) -> np.ndarray:
-        return self.scale * np.sqrt(np.mean(self.errors**2))
+        return self.scale * self._typical_error
 
     def quantile(self, probability: float) -> np.ndarray:
-        return self.centre + self.scale * np.interp(probability, self._levels(), self.errors)
+        return self.centre + self.scale * np.interp(ndtri(probability), *self._curve())
 
     def cdf(self, value: float | np.ndarray) -> np.ndarray:
         error = _standardised(value, self.centre, self.scale)
-        return np.interp(error, self.errors, self._levels(), left=0.0, right=1.0)
+        scores, errors = self._curve()
+        return ndtr(np.interp(error, errors, scores))
 
     def nodes(self) -> Iterator[tuple[np.ndarray, float]]:
         centred = self.errors - self.errors.mean()
         for group in np.array_split(centred, min(len(centred), _QUANTILE_NODES)):
             yield self.centre + self.scale * group.mean(), len(group) / len(centred)
 
-    def _levels(self) -> np.ndarray:
-        return np.arange(1, len(self.errors) + 1) / (len(self.errors) + 1)
+    @property
+    def _typical_error(self) -> float:
+        return np.sqrt(np.mean(self.errors**2))
+
+    def _curve(self) -> tuple[np.ndarray, np.ndarray]:
+        """Normal scores, and the errors at them."""
+        errors, tail = self.errors, _TAIL_SCORES * self._typical_error
+        scores = ndtri(np.arange(1, len(errors) + 1) / (len(errors) + 1))
+        return (
+            np.r_[scores[0] - _TAIL_SCORES, scores, scores[-1] + _TAIL_SCORES],
+            np.r_[errors[0] - tail, errors, errors[-1] + tail],
+        )
 
 
 def _standardised(value: float | np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:

@@ -89,29 +89,38 @@ def make_map(
     more_layers: Callable[[Model], Sequence[Layer]] = lambda _: (),
     tile_size: int = TILE_SIZE,
 ) -> MapResult:
-    """Fit `method`, validate it and write what is asked for.
-
-    `more_layers` gives the method's own rasters, which are written in the same pass.
-    """
+    """Fit `method`, validate it and write what is asked for."""
+    fitting, rest = job.split(1, 6)
+    model = fit_model(samples, method, covariates, request.transform, fitting)
     with job:
-        is_validated = request.validation.scheme != "none"
-        mapping_share = np.clip(request.area.grid.cells / 1e5, 1, 100) * any(
-            vars(request.files).values()
+        return map_model(model, request, rest, more_layers(model), tile_size)
+
+
+def map_model(
+    model: Model,
+    request: MapRequest,
+    job: Job,
+    own_layers: Sequence[Layer] = (),
+    tile_size: int = TILE_SIZE,
+) -> MapResult:
+    """Validate a fitted model and write what is asked for, with `own_layers` in the same pass."""
+    area, plan = request.area, request.validation
+    with job:
+        layers = [*_standard_layers(model.samples.name, request), *own_layers]
+        folds_share = 0.5 if hasattr(model.predictor.inner, "held_out") else 6
+        tiles_share = min(max(area.grid.cells / 1e5, 1), 100) * bool(layers)
+        exporting, validating, mapping, rest = job.split(
+            0.1, folds_share * (plan.scheme != "none"), tiles_share, 0.3
         )
-        fitting, validating, mapping, rest = job.split(2, 6 * is_validated, mapping_share, 0.3)
-        model = fit_model(samples, method, covariates, request.transform, fitting)
-        validation = validate(
-            model, request.validation, request.area, request.confidence, validating
-        )
-        layers = [*_standard_layers(model.samples.name, request), *more_layers(model)]
         if request.files.uncertainty:
             from .map_uncertainty import export_uncertainty
 
-            layers += export_uncertainty(model, request, rest)
+            layers += export_uncertainty(model, request, exporting)
+        validation = validate(model, plan, area, request.confidence, validating)
         spread = any(layer.needs_spread for layer in layers)
         predict = partial(model.predictor.predict, spread=spread)
         mapping.status("Mapping")
-        previews = write_layers(predict, layers, model.locator, request.area, mapping, tile_size)
+        previews = write_layers(predict, layers, model.locator, area, mapping, tile_size)
         return MapResult(request, model, validation, previews, _at_targets(model, request, rest))
 
 
