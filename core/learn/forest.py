@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..jobs.job import Job
 from ..prediction.distributions import Distribution, Normal
 from ..prediction.predictor import Sites, Training
-from .quantiles import KNOTS, ForestQuantiles, knots_of, steadied
+from .quantiles import KNOTS, ForestQuantiles, knots_of, rmse_of, steadied
 from .trees import PARTS, Trees, TreeSettings, grow_trees, passes
 
 
@@ -22,18 +22,15 @@ class ForestMethod:
         growing, calibrating = job.split(9, 1)
         values, features = training.values, training.sites.features
         trees = grow_trees(training.sites, values, self.settings, growing)
-        draws, samples = _Draws.of(trees, values), np.arange(len(values))
+        draws, samples = _Draws.of(trees, training, calibrating), np.arange(len(values))
 
         def held_out(part: slice) -> tuple[np.ndarray, np.ndarray]:
             calibrating.check()
             return draws.out_of_bag(features[part], samples[part])
 
         centre, knots = _joined(calibrating.map(held_out, passes(len(values))))
-        # Even a perfect fit keeps some spread, so that errors can be standardised.
-        floor = 1e-6 * (values.std() or abs(values[0]) or 1.0)
-        rmse = max(float(np.sqrt(np.mean((values - centre) ** 2))), floor)
-        knots = steadied(knots, centre, rmse, len(trees.parts))
-        return Forest(trees, values, ForestQuantiles.calibrated(centre, knots, values), rmse, draws)
+        knots = steadied(knots, centre, rmse_of(centre, values), len(trees.parts))
+        return Forest(trees, values, ForestQuantiles.calibrated(centre, knots, values), draws)
 
 
 @dataclass(frozen=True)
@@ -43,8 +40,11 @@ class Forest:
     trees: Trees
     observed: np.ndarray
     out_of_bag: ForestQuantiles
-    rmse: float  # Out of bag.
     _draws: _Draws
+
+    @property
+    def rmse(self) -> float:
+        return self.out_of_bag.rmse
 
     @property
     def held_out_errors(self) -> np.ndarray:
@@ -58,7 +58,7 @@ class Forest:
     def quantiles(self, sites: Sites) -> ForestQuantiles:
         centre, knots = _joined(self._draws.at(sites.features[part]) for part in passes(len(sites)))
         knots = steadied(knots, centre, self.rmse, len(self.trees.parts))
-        return ForestQuantiles(centre, knots, self.out_of_bag.scores)
+        return replace(self.out_of_bag, centre=centre, knots=knots)
 
 
 @dataclass(frozen=True)
@@ -70,20 +70,27 @@ class _Draws:
 
     trees: Trees
     middle: float
-    offsets: np.ndarray  # The values less their middle, so that Float32 loses nothing.
+    offsets: tuple[np.ndarray, ...]  # By tree and leaf; from the middle, to fit in Float32.
 
     @classmethod
-    def of(cls, trees: Trees, values: np.ndarray) -> _Draws:
-        middle = float(np.median(values))
-        return cls(trees, middle, (values - middle).astype(np.float32))
+    def of(cls, trees: Trees, training: Training, job: Job) -> _Draws:
+        middle = float(np.median(training.values))
+        encoded, offsets = trees.encoding.apply(training.sites.features), []
+        for tree in trees.members:
+            job.check()
+            drawn = np.zeros(len(tree.means), dtype=np.float32)
+            # The bag is shuffled, so any one of a leaf's samples may be the last to be stored.
+            drawn[tree.nodes.apply(encoded[tree.bag])] = training.values[tree.bag] - middle
+            offsets.append(drawn)
+        return cls(trees, middle, tuple(offsets))
 
     def at(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the knots of each row."""
         total = np.zeros(len(features))
         draws = np.empty((len(self.trees.members), len(features)), dtype=np.float32)
-        for row, (tree, leaves) in zip(draws, self.trees.leaves(features)):
+        for row, offsets, (tree, leaves) in zip(draws, self.offsets, self.trees.leaves(features)):
             total += tree.means.take(leaves)
-            self.offsets.take(tree.witnesses).take(leaves, out=row, mode="clip")
+            offsets.take(leaves, out=row, mode="clip")
         return total / len(draws), self._knots(draws[: PARTS * len(self.trees.parts)], PARTS)
 
     def out_of_bag(
@@ -91,9 +98,9 @@ class _Draws:
     ) -> tuple[np.ndarray, np.ndarray]:
         total = np.zeros(len(features))
         draws = np.empty((len(self.trees.parts), len(features)), dtype=np.float32)
-        for turn, rows, tree, leaves in self.trees.unseen_leaves(features, samples):
-            total[rows] += tree.means.take(leaves)
-            draws[turn, rows] = self.offsets[tree.witnesses[leaves]]
+        for number, rows, leaves in self.trees.unseen_leaves(features, samples):
+            total[rows] += self.trees.members[number].means.take(leaves)
+            draws[number // PARTS, rows] = self.offsets[number].take(leaves)
         return total / len(draws), self._knots(draws, 1)
 
     def _knots(self, draws: np.ndarray, groups: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from ..prediction.distributions import Calibrated, Distribution
 KNOTS = np.linspace(-2.5, 2.5, 21)
 _STEP = KNOTS[1] - KNOTS[0]
 _PRIOR_TREES = 15
+_MOST_NARROWING = 0.5
 
 
 def knots_of(draws: np.ndarray) -> np.ndarray:
@@ -28,6 +29,12 @@ def knots_of(draws: np.ndarray) -> np.ndarray:
     ranks = np.clip(ndtr(KNOTS) * (count + 1) - 1, 0, count - 1)
     below, share = ranks.astype(int), (ranks % 1)[:, None]
     return ordered[below] * (1 - share) + ordered[np.minimum(below + 1, count - 1)] * share
+
+
+def rmse_of(predicted: np.ndarray, observed: np.ndarray) -> float:
+    """Never quite 0, so that even a perfect fit has errors that can be standardised."""
+    floor = 1e-6 * (observed.std() or abs(observed[0]) or 1.0)
+    return max(float(np.sqrt(np.mean((observed - predicted) ** 2))), floor)
 
 
 def steadied(knots: np.ndarray, centre: np.ndarray, rmse: float, trees: int) -> np.ndarray:
@@ -45,7 +52,8 @@ def steadied(knots: np.ndarray, centre: np.ndarray, rmse: float, trees: int) -> 
 
 @dataclass(frozen=True)
 class ForestQuantiles(Distribution):
-    """Each site has its own curve from normal score to value: `knots`, continued as lines.
+    """Each site has its own curve from normal score to value: `knots`, continued as lines of
+    slope `rmse`. A site's own slope would let one outlier on a narrow curve blow up the wide ones.
 
     Were the forest right, held-out samples would lie at standard normal scores on their curves.
     `scores` is where they do lie, sorted, and the p quantile is read at their p quantile
@@ -55,14 +63,18 @@ class ForestQuantiles(Distribution):
     centre: np.ndarray
     knots: np.ndarray
     scores: np.ndarray
+    rmse: float
+    narrowing: float = 1.0  # Of the sd, where held-out errors do not bear out the long tails.
 
     @classmethod
     def calibrated(
         cls, centre: np.ndarray, knots: np.ndarray, observed: np.ndarray
     ) -> ForestQuantiles:
         """From held-out predictions of the `observed` values."""
-        raw = cls(centre, knots, KNOTS)
-        return replace(raw, scores=np.sort(raw._score_of(observed)))
+        raw = cls(centre, knots, KNOTS, rmse_of(centre, observed))
+        found = replace(raw, scores=np.sort(raw._score_of(observed)))
+        typical = np.sqrt(np.mean(found.errors_of(observed) ** 2))
+        return replace(found, narrowing=float(np.clip(typical, _MOST_NARROWING, 1)))
 
     @property
     def mean(self) -> np.ndarray:
@@ -82,20 +94,17 @@ class ForestQuantiles(Distribution):
         """Shifted so that their mean is the forest's."""
         shift = self.scores.mean()
         points = [(score[0] + shift, weight) for score, weight in self._calibration.nodes()]
-        offset = self.centre - sum(weight * self._value_at(score) for score, weight in points)
+        middle = sum(weight * self._value_at(score) for score, weight in points)
         for score, weight in points:
-            yield self._value_at(score) + offset, weight
+            yield self.centre + self.narrowing * (self._value_at(score) - middle), weight
 
     def errors_of(self, observed: np.ndarray) -> np.ndarray:
+        """(observed - predicted) / sd."""
         return (observed - self.centre) / self.sd
 
     @property
     def _calibration(self) -> Calibrated:
         return Calibrated(np.zeros(1), np.ones(1), self.scores)
-
-    @cached_property
-    def _tail_slope(self) -> np.ndarray:
-        return (self.knots[-1] - self.knots[0]) / np.ptp(KNOTS)
 
     def _value_at(self, score: float) -> np.ndarray:
         inside = min(max(score, KNOTS[0]), KNOTS[-1])
@@ -103,12 +112,12 @@ class ForestQuantiles(Distribution):
         below = min(int(position), len(KNOTS) - 2)
         low, high = self.knots[below], self.knots[below + 1]
         values = low + (position - below) * (high - low)
-        return values if score == inside else values + (score - inside) * self._tail_slope
+        return values + (score - inside) * self.rmse
 
     def _score_of(self, value: float | np.ndarray) -> np.ndarray:
         inside = np.clip(value, self.knots[0], self.knots[-1])
         below = (self.knots[1:-1] <= inside).sum(axis=0)
         sites = np.arange(len(below))
         low, high = self.knots[below, sites], self.knots[below + 1, sites]
-        beyond = (value - inside) / self._tail_slope
+        beyond = (value - inside) / self.rmse
         return KNOTS[below] + _STEP * (inside - low) / (high - low) + beyond

@@ -62,7 +62,7 @@ class KrigedForest:
         # A held-out sample's variance has its measurement error in it, so this must have too.
         unexplained = (kriged.sd**2 + self.variogram.nugget) / self.variogram.sill
         moved = _moved(self.forest.quantiles(sites), kriged.mean, unexplained)
-        return replace(moved, scores=self.out_of_bag.scores)
+        return replace(self.out_of_bag, centre=moved.centre, knots=moved.knots)
 
 
 def _moved(forest: ForestQuantiles, shift: np.ndarray, unexplained: np.ndarray) -> ForestQuantiles:

@@ -58,7 +58,7 @@ class TreeSettings:
 class Tree:
     nodes: Any  # scikit-learn's tree structure.
     means: np.ndarray  # Of the targets at each node, shaped (nodes,) or (nodes, targets).
-    witnesses: np.ndarray  # For each leaf, one training sample in it, drawn at random.
+    bag: np.ndarray  # The samples that it was grown on, in random order.
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ class Trees:
         Without `samples`, the rows are the training samples, in order.
         """
         total = self._zeros(len(features))
-        for _, rows, tree, leaves in self.unseen_leaves(features, samples):
-            total[rows] += tree.means.take(leaves, axis=0)
+        for number, rows, leaves in self.unseen_leaves(features, samples):
+            total[rows] += self.members[number].means.take(leaves, axis=0)
         return total / len(self.parts)
 
     def leaves(self, features: np.ndarray) -> Iterator[tuple[Tree, np.ndarray]]:
@@ -97,13 +97,13 @@ class Trees:
 
     def unseen_leaves(
         self, features: np.ndarray, samples: np.ndarray | None = None
-    ) -> Iterator[tuple[int, np.ndarray, Tree, np.ndarray]]:
-        """For each tree: its round, the rows that it never saw, itself, and their leaves."""
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """For each tree: its number, the rows that it never saw, and their leaves."""
         encoded = self.encoding.apply(features)
         for turn, dealt in enumerate(self.parts if samples is None else self.parts[:, samples]):
             for part in range(PARTS):
-                rows, tree = np.flatnonzero(dealt == part), self.members[turn * PARTS + part]
-                yield turn, rows, tree, tree.nodes.apply(encoded.take(rows, axis=0))
+                number, rows = turn * PARTS + part, np.flatnonzero(dealt == part)
+                yield number, rows, self.members[number].nodes.apply(encoded.take(rows, axis=0))
 
     def _zeros(self, count: int) -> np.ndarray:
         return np.zeros((count, *self.members[0].means.shape[1:]))
@@ -146,8 +146,8 @@ def grow_trees(sites: Sites, targets: np.ndarray, settings: TreeSettings, job: J
         with _without_checks():
             for _ in range(min(step, rounds - first)):
                 dealt = (random.permutation(places.max() + 1) % PARTS).astype(np.int8)[places]
-                order = random.permutation(len(places))
-                bags = [order[dealt[order] != part][:_LARGEST_BAG] for part in range(PARTS)]
+                order = random.permutation(len(places)).astype(np.int32)
+                bags = [order[dealt[order] != part][:_LARGEST_BAG].copy() for part in range(PARTS)]
                 grown.append((dealt, [grow(bag, random) for bag in bags]))
         return grown
 
@@ -170,13 +170,10 @@ def _grower(
     }
 
     def grow(bag: np.ndarray, random: np.random.RandomState) -> Tree:
-        rows = encoded.take(bag, axis=0)
         learner = regressor(random_state=random, **options)
-        nodes = learner.fit(rows, standardised[bag], check_input=False).tree_
-        witnesses = np.zeros(nodes.node_count, dtype=np.int32)
-        witnesses[nodes.apply(rows)] = bag  # The bag is shuffled, so any one of a leaf may stay.
+        nodes = learner.fit(encoded.take(bag, axis=0), standardised[bag], check_input=False).tree_
         means = centre + spread * nodes.value.reshape(-1, *targets.shape[1:])
-        return Tree(nodes, means, witnesses)
+        return Tree(nodes, means, bag)
 
     return grow
 

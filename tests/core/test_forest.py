@@ -90,7 +90,7 @@ def test_exceedance_is_the_inverse_of_the_quantiles(forest, unseen):
 
 def test_normal_knots_and_scores_give_a_normal_distribution():
     scores = ndtri(np.arange(1, 10_000) / 10_000)
-    found = ForestQuantiles(np.array([3.0]), 3 + 2 * KNOTS[:, None], scores)
+    found = ForestQuantiles(np.array([3.0]), 3 + 2 * KNOTS[:, None], scores, rmse=2.0)
     assert found.quantile(0.999) == pytest.approx(3 + 2 * ndtri(0.999))
     assert found.sd == pytest.approx(2, rel=0.01)
 
