@@ -43,6 +43,7 @@ def write_forest_report(result: ForestMap, path: PathLike, job: Job | None = Non
     job = (job or Job()).status("Writing the report")
     model, predictor = result.map.model, result.predictor
     name, scales = model.samples.name, predictor.chosen.describe()
+    response = model.predictor.transform.label(name)
     sources = dict.fromkeys(column.source for column in model.training.sites.columns)
     summary = (
         f"{name} was mapped from {len(model.samples):,} samples by a forest, with "
@@ -56,9 +57,10 @@ def write_forest_report(result: ForestMap, path: PathLike, job: Job | None = Non
         add_applicability(page, result.survey, model.samples)
     add_validation(page, result.map.validation)
     if result.importance:
-        page.conclude(f"{_leaders(result.importance)} {_beyond_position(result.terrain)}".strip())
+        beyond = _beyond_position(result.terrain, response)
+        page.conclude(f"{_leaders(result.importance)} {beyond}".strip())
         add_importance(page, result.importance)
-    add_effects(page, result.effects, model.predictor.transform.label(name))
+    add_effects(page, result.effects, response)
     page.save(path)
 
 
@@ -92,15 +94,15 @@ def _add_methods(page: Page, result: ForestMap) -> None:
 def _leaders(importance: Importance) -> str:
     ranked = zip(importance.covariates, importance.losses)
     leading = [title_of(one) for one, loss in ranked if loss > 0.005][:3]
-    return f"The forest leans most on {listing(leading)}." if leading else ""
+    return f"The forest leans most on {', then '.join(leading)}." if leading else ""
 
 
-def _beyond_position(gain: TerrainGain | None) -> str:
+def _beyond_position(gain: TerrainGain | None, response: str) -> str:
     if gain is None:
         return ""
     scores = (
-        f"a forest that knows the coordinates has an out-of-bag R² of {gain.without_terrain:.2f} "
-        f"without the DEM and {gain.with_terrain:.2f} with it"
+        f"a forest of {response} that knows the coordinates has an out-of-bag R² of "
+        f"{gain.without_terrain:.2f} without the DEM and {gain.with_terrain:.2f} with it"
     )
     if gain.is_real:
         return f"Terrain tells more than position does: {scores}."

@@ -13,16 +13,16 @@ from ..learn.effects import Effect
 from ..learn.importance import Covariate, Importance
 from . import figures
 from .figures import GREEN, GREY, plain
-from .page import Page, number
+from .page import Page
 
 _APLEY = (
     "Apley, D. W. and Zhu, J. (2020). Visualizing the effects of predictor variables in black box "
     "supervised learning models. Journal of the Royal Statistical Society B 82, 1059–1086."
 )
 _UNITS = {
-    "elevation": "m",
-    "slope": "°",
-    "aspect": "° from north",
+    "elevation": "Metres",
+    "slope": "Degrees",
+    "aspect": "Degrees from north",
     "mean_curvature": "1/m",
     "profile_curvature": "1/m",
     "plan_curvature": "1/m",
@@ -65,7 +65,8 @@ def add_effects(page: Page, effects: Sequence[Effect], response: str) -> None:
     """`response` names what the forest predicts, with its transform."""
     if not effects:
         return
-    figure, panels = figures.panels(len(effects), columns=3, height=2.6)
+    page.heading("How the leading covariates act")
+    figure, panels = figures.panels(len(effects), columns=3, height=2.7)
     reach = [min(one.effect.min() for one in effects), max(one.effect.max() for one in effects)]
     margin = 0.14 * (reach[1] - reach[0]) or 1.0
     for at, (axes, effect) in enumerate(zip(panels, effects)):
@@ -110,8 +111,10 @@ def _heat_map(importance: Importance) -> Figure:
 
 def _draw_effect(axes: Axes, effect: Effect) -> None:
     covariate = effect.covariate
-    unit = _UNITS.get(covariate.attribute) if covariate.octave is not None else None
-    figures.label(axes, x=title_of(covariate)[:36] + (f" ({unit})" if unit else ""))
+    unit = _UNITS.get(covariate.attribute, "") if covariate.octave is not None else ""
+    figures.label(
+        axes, title_of(covariate)[:32], "Class" if covariate.kind == "categorical" else unit
+    )
     axes.axhline(0, color=GREY, linewidth=0.6)
     if covariate.kind == "categorical":
         axes.bar([f"{code:.8g}" for code in effect.values], effect.effect, color=GREEN)
@@ -121,8 +124,9 @@ def _draw_effect(axes: Axes, effect: Effect) -> None:
     along = axes.get_xaxis_transform()
     axes.plot(ticks, np.full(len(ticks), 0.03), "|", color=GREY, alpha=0.4, transform=along)
     if covariate.kind == "cyclic":
-        quarters = np.linspace(0, effect.values[-1], 5)
-        axes.set_xticks(quarters, [number(at).removesuffix(".0") for at in quarters])
+        period = covariate.columns[0].period
+        marks = np.linspace(effect.values[0], effect.values[-1], 5)
+        axes.set_xticks(marks, [f"{at - period * (at > 1.0001 * period):.3g}" for at in marks])
     else:
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.ticklabel_format(axis="x", scilimits=(-3, 6), useMathText=True)

@@ -126,3 +126,13 @@ def test_without_covariates_applicability_is_by_metres_in_any_direction():
     expected = cdist(cells, xy).min(axis=1) / pdist(xy).mean()
     assert found.dissimilarity(Sites.at(cells)) == pytest.approx(expected, rel=1e-4)
     assert found.inside(Sites.at(cells)).tolist() == [True, False, False]
+
+
+def test_angles_on_an_arc_through_north_give_an_effect_on_that_arc_alone():
+    angles = np.radians(np.linspace(-40, 20, 100))
+    features = np.vstack([np.column_stack([np.sin(angles), np.cos(angles)]), np.zeros((30, 2))])
+    columns = tuple(Column(kind, "wind", kind=kind) for kind in ("sine", "cosine"))
+    sites = Sites(np.zeros((130, 2)), features, columns)
+    found = local_effect(lambda rows: rows[:, 0], sites, *covariates_of(columns))
+    assert found.values[[0, -1]] == pytest.approx([320, 380])
+    assert np.diff(found.effect) == pytest.approx(np.diff(np.sin(np.radians(found.values))))
