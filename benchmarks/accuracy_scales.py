@@ -12,7 +12,7 @@ from pathlib import Path
 
 import harness
 import numpy as np
-from forest_landscapes import fractal_surface
+from landscapes import fractal_surface
 from rasters import write_raster
 
 from scorpan.core.data.area import choose_area

@@ -1,7 +1,7 @@
 """The forest map and the scale sweep, beside quantile-forest and ranger."""
 
-import forest_landscapes as synthetic
 import harness
+import landscapes as synthetic
 import numpy as np
 from harness import MEUSE, Comparison, Timing, time_processing, time_python, time_r
 from osgeo import gdal

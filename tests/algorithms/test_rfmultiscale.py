@@ -5,8 +5,8 @@ import html
 import numpy as np
 import pytest
 from datasets import MEUSE, read_columns, shared
-from forest_landscapes import CELL, CRS, cell_centres, feature, landscape, standardised
 from in_qgis import Log, column, point_layer, refusal, run
+from landscapes import CELL, CRS, cell_centres, feature, landscape, standardised
 from rasters import read_raster, values_at, write_raster
 
 pytest.importorskip("sklearn")

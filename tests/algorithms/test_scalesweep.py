@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from datasets import MEUSE
-from forest_landscapes import CRS, feature, landscape, standardised
 from in_qgis import column, point_layer, refusal, run
+from landscapes import CRS, feature, landscape, standardised
 
 pytest.importorskip("sklearn")
 ZINC = {"INPUT": MEUSE / "meuse.gpkg", "FIELD": "log_zinc", "DEM": MEUSE / "dem.tif"}

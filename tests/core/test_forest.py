@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from forest_landscapes import plain_training
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from landscapes import plain_training
 from scipy.special import ndtri
 
 from scorpan.core.errors import ScorpanError

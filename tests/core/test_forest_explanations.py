@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from forest_landscapes import feature, landscape, plain_training, standardised
+from landscapes import feature, landscape, plain_training, standardised
 from scipy.spatial.distance import cdist, pdist
 
 from scorpan.core.jobs.job import Job

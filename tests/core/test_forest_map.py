@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from forest_landscapes import CELL, as_samples, feature, fractal_surface, landscape
+from landscapes import CELL, as_samples, feature, fractal_surface, landscape
 from rasters import NORTH, WEST, read_raster, write_raster
 
 from scorpan.core.data.area import choose_area
