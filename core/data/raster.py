@@ -122,11 +122,26 @@ class Raster:
         `convert` maps such a stack to another, cell by cell, before any interpolation: this is
         how angles become sines and cosines before they are averaged.
         """
-        own = self.grid.window_of(grid, window) if self._to_pixels is None else None
+        own = self._own_window(grid, window)
         if own is not None:
             return self._block(own, bands, convert)
         values = self.at(grid.centres(window), grid.crs, bands, resampling, convert)
         return values.reshape(-1, *window.shape)
+
+    def at_cells(
+        self,
+        grid: Grid,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        resampling: Resampling = "bilinear",
+        convert: Convert = None,
+    ) -> np.ndarray:
+        """What `read_bands` gives in some cells that lie close together, shaped (bands, n)."""
+        window = window_around(rows, columns)
+        own = self._own_window(grid, window)
+        if own is None:
+            return self.at(grid.centres_of(rows, columns), grid.crs, None, resampling, convert)
+        return self._block(own, None, convert)[:, rows - window.row, columns - window.column]
 
     def at(
         self,
@@ -154,7 +169,9 @@ class Raster:
             row, column = rows[points] - window.row, columns[points] - window.column
             nearest = block[:, row.astype(int), column.astype(int)]
             if resampling == "bilinear":
-                smooth = _bilinear(block, row - EDGE - 0.5, column - EDGE - 0.5)
+                # Rounded before the window is taken off, so that the window changes no digit.
+                row, column = rows[points] - (EDGE + 0.5), columns[points] - (EDGE + 0.5)
+                smooth = _bilinear(block, row - window.row, column - window.column)
                 nearest = np.where(np.isnan(nearest), np.nan, smooth)
             values[:, points] = nearest
         return values
@@ -169,6 +186,12 @@ class Raster:
         starts = np.unique(np.linspace(0, height, 8, endpoint=False).astype(int))
         strips = [Window(int(row), 0, max(1, min(64, height // 8)), width) for row in starts]
         return np.concatenate([self._block(strip, [0], None).ravel()[::step] for strip in strips])
+
+    def _own_window(self, grid: Grid, window: Window) -> Window | None:
+        """Where a window lies in the file, if its cells are the file's."""
+        if self._to_pixels is not None:
+            return None
+        return window if grid is self.grid else self.grid.window_of(grid, window)
 
     def _pixels(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x, y = xy.T
