@@ -13,6 +13,7 @@ import numpy as np
 from qgis import core as qgis
 from qgis.PyQt.QtCore import QVariant
 
+from ...core.data.gdal_errors import gdal_errors
 from ...core.data.geopackage import refuse_to_replace_layers
 from ...core.errors import ScorpanError
 from .features import each_feature
@@ -81,20 +82,20 @@ def _write(
     fields = _fields(own_fields, columns, is_csv)
     sink, final = _open(run, name, destination, fields, geometry_type, crs)
     values = zip(*(_cells(column) for column in columns.values()))
-    is_written = True
-    for (geometry, attributes), added in zip(features, values):
-        feature = qgis.QgsFeature(fields)
-        cells = [*attributes, *added]
-        feature.setAttributes([_inert(cell) for cell in cells] if is_csv else cells)
-        if geometry is not None:
-            feature.setGeometry(geometry)
-        is_written = is_written and sink.addFeature(feature, qgis.QgsFeatureSink.Flag.FastInsert)
-    if not (is_written and sink.flushBuffer()):
-        raise ScorpanError(
-            f"{name} could not be written: {sink.lastError()} Check the disk's room."
-        )
-    if hasattr(sink, "finalize"):  # From QGIS 3.42.
-        sink.finalize()
+    remedy = "Check that the disk has room."
+    # QGIS does not pass on every failure of GDAL's, nor any that comes as the file closes.
+    with gdal_errors(f"{name} could not be written", remedy):
+        is_written = True
+        for (geometry, attributes), added in zip(features, values):
+            feature, cells = qgis.QgsFeature(fields), [*attributes, *added]
+            feature.setAttributes([_inert(cell) for cell in cells] if is_csv else cells)
+            if geometry is not None:
+                feature.setGeometry(geometry)
+            is_written = is_written and sink.addFeature(feature)
+        is_written, cause = is_written and sink.flushBuffer(), sink.lastError()
+        del sink
+    if not is_written:
+        raise ScorpanError(f"{name} could not be written: {cause} {remedy}")
     run.written[name] = final
 
 

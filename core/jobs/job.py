@@ -50,6 +50,8 @@ class _Shared:
     staging: Staging = field(default_factory=Staging)
     notes: list[Note] = field(default_factory=list)
     done: float = 0.0
+    reported: float = 0.0
+    held: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
     depth: int = 0
 
 
@@ -70,6 +72,7 @@ class Job:
     provenance: Mapping[str, str] = field(default_factory=dict)
     _span: tuple[float, float] = (0.0, 1.0)
     _is_quiet: bool = False
+    _is_a_tasks_own: bool = False
     _shared: _Shared = field(default_factory=_Shared)
 
     def info(self, text: str) -> None:
@@ -97,6 +100,10 @@ class Job:
             start += weight * unit
         return parts
 
+    def for_tasks(self, count: int) -> list[Job]:
+        """A quiet part for each long task of a `map`. Only these move the bar from a worker."""
+        return replace(self, _is_quiet=True, _is_a_tasks_own=True).split(*[1] * count)
+
     def status(self, text: str) -> Job:
         """Name the step that now begins."""
         if not self._is_quiet:
@@ -108,9 +115,12 @@ class Job:
         """Report how far this part has come, and stop if the user has cancelled."""
         self.check()
         done = self._span[0] + fraction * (self._span[1] - self._span[0])
-        if done > self._shared.done and not workers.in_worker():
-            self._shared.done = done
-            self.feedback.progress(done)
+        shared, in_worker = self._shared, workers.in_worker()
+        if self._is_a_tasks_own or not in_worker:
+            shared.done = max(shared.done, done)
+        if shared.done > shared.reported and not in_worker:
+            shared.reported = shared.done
+            self.feedback.progress(shared.done)
 
     def check(self) -> None:
         """Stop if the user has cancelled. Safe from any thread."""
@@ -130,9 +140,9 @@ class Job:
         if remote and self.scheduler:
             results = workers.on_cluster(task, items, self.scheduler, self.check)
         elif len(items) < 2 or workers.in_worker():
-            results = (task(item) for item in items)
+            results = workers.in_line(task, items)
         else:
-            results = workers.on_threads(task, items, self.threads, self.check)
+            results = workers.on_threads(task, items, self.threads, lambda: self.advance(0.0))
         self.check()
         with contextlib.closing(results):
             for finished, result in enumerate(results, start=1):
@@ -152,6 +162,9 @@ class Job:
         return self._staging().scratch()
 
     def __enter__(self) -> Job:
+        if not self._shared.depth:
+            # Tasks use the cores. On small matrices, BLAS's own threads only wait for each other.
+            self._shared.held.enter_context(workers.limit_blas(1))
         self._shared.depth += 1
         return self
 
@@ -167,6 +180,7 @@ class Job:
             error = late
         finally:
             self._shared.staging.clear()
+            self._shared.held.close()
         if isinstance(error, OSError):
             raise ScorpanError(
                 f"A file could not be read or written: {error}. Check that the disk has room, "

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
+from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -26,11 +29,25 @@ def in_worker() -> bool:
 
 
 def limit_blas(threads: int) -> contextlib.AbstractContextManager[Any]:
+    """For the whole process, so a worker leaves it to the thread that started the pool."""
+    controller = None if in_worker() else _blas_controller("scipy.linalg" in sys.modules)
+    return controller.limit(limits=threads) if controller else contextlib.nullcontext()
+
+
+@cache
+def _blas_controller(_has_scipy: bool) -> Any:
+    """Finding the libraries is slow, and is needed again only when SciPy brings its own BLAS."""
+    importlib.import_module("numpy")
     try:
-        from threadpoolctl import threadpool_limits
+        from threadpoolctl import ThreadpoolController
     except ImportError:  # It comes with scikit-learn, which QGIS may lack.
-        return contextlib.nullcontext()
-    return threadpool_limits(limits=threads)
+        return None
+    return ThreadpoolController().select(user_api="blas")
+
+
+def in_line(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    with limit_blas(1):
+        yield from map(task, items)
 
 
 def on_threads(

@@ -97,7 +97,7 @@ def each_fold(
 ) -> Iterator[tuple[np.ndarray, Outcome]]:
     """The held-out indices of each fold, with `task(training indices, held-out indices, job)`."""
     numbers = np.unique(folds[folds >= 0]).tolist()
-    parts = job.quiet().split(*[1] * len(numbers))
+    parts = job.for_tasks(len(numbers))
 
     def run(index: int) -> tuple[np.ndarray, Outcome]:
         held = folds == numbers[index]

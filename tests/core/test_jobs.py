@@ -48,7 +48,9 @@ def test_nested_maps_stay_within_the_thread_limit():
 def test_blas_has_one_thread_inside_tasks():
     threadpoolctl = pytest.importorskip("threadpoolctl")
     pools = Job(threads=2).map(lambda _: threadpoolctl.threadpool_info(), range(2))
-    assert {pool["num_threads"] for found in pools for pool in found if pool["user_api"] == "blas"} <= {1}
+    assert {
+        pool["num_threads"] for found in pools for pool in found if pool["user_api"] == "blas"
+    } <= {1}
 
 
 def test_progress_of_parts_rises_to_one():
@@ -108,3 +110,18 @@ def test_two_outputs_cannot_share_a_name(tmp_path):
         job.stage(tmp_path / "a.tif").write_text("")
         with pytest.raises(ScorpanError, match="Two outputs"):
             job.stage(tmp_path / "a.tif")
+
+
+def test_a_long_task_moves_the_bar_while_it_runs():
+    recorder = Recorder()
+    job = Job(recorder, threads=2)
+    parts = job.for_tasks(2)
+
+    def task(index):
+        parts[index].advance(0.5)
+        for _ in range(500):
+            if 0.75 not in recorder.fractions:
+                time.sleep(0.01)
+
+    list(job.map(task, range(2)))
+    assert recorder.fractions[-2:] == [0.75, 1.0]

@@ -1,0 +1,75 @@
+"""soilmap with its defaults beside kriging and the forest with theirs, on the same folds.
+
+    python benchmarks/accuracy_soilmap.py [SITE ...]
+
+Kriging's variogram is fitted again in each fold, as soilmap's is. The table is in help/soilmap.md.
+"""
+
+import sys
+from dataclasses import dataclass, replace
+
+import harness
+from accuracy_scales import SITES
+
+from scorpan.core.data.area import choose_area
+from scorpan.core.data.raster import Raster
+from scorpan.core.data.samples import read_samples
+from scorpan.core.geostat.kriging import Kriging
+from scorpan.core.jobs.job import Job
+from scorpan.core.learn.blend import BlendMethod
+from scorpan.core.prediction.transforms import Transform
+from scorpan.core.workflows.covariates import CovariateLayers, prepare_covariates
+from scorpan.core.workflows.forest import ForestOptions
+from scorpan.core.workflows.model import fit_model
+from scorpan.core.workflows.splits import ValidationPlan
+from scorpan.core.workflows.validation import validate
+
+
+@dataclass(frozen=True)
+class Refitted:
+    """Kriging without its closed-form validation."""
+
+    predictor: object = None
+
+    def fit(self, training, job):
+        return Refitted(Kriging().fit(training, job))
+
+    def predict(self, sites, spread=True):
+        return self.predictor.predict(sites, spread=spread)
+
+
+def main(sites):
+    print(
+        "| Site | Folds | Kriging R² | Forest R² | soilmap R² | Its 90% coverage |\n"
+        + "|---" * 6
+        + "|"
+    )
+    for site in sites:
+        file, field, scale = SITES[site]
+        samples = read_samples(harness.site_data() / site / file, field)
+        samples = replace(samples, values=scale(samples.values))
+        dem = Raster.open(harness.site_data() / site / "dem.tif")
+        covariates, area = (
+            prepare_covariates(CovariateLayers(dem)),
+            choose_area(samples, covariate=dem),
+        )
+        forest, found = ForestOptions().method, []
+        for method, transform in (
+            (Refitted(), "none"),
+            (forest, "none"),
+            (BlendMethod(forest), "automatic"),
+        ):
+            model = fit_model(samples, method, covariates, Transform(transform), Job())
+            main = validate(model, ValidationPlan(), area, 90, Job())
+            found.append([one for one in (main.near_samples, main) if one])
+
+        for row in zip(*found):
+            scores = " | ".join(f"{one.scores.r2:.3f}" for one in row)
+            print(
+                f"| {site} | {row[0].scheme} | {scores} | {row[2].scores.coverage:.3f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or SITES)
