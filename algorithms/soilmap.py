@@ -35,6 +35,8 @@ class SoilMap(ScorpanAlgorithm):
         declare_validation(form)
         declare_map(form)
         declare_applicability(form)
+        for name in ("LOWER", "UPPER", "APPLICABILITY"):
+            self.parameterDefinition(name).setCreateByDefault(True)
         for name, member in _WEIGHTS.items():
             form.number_result(name, f"Weight of {member}")
         form.text_result("TRANSFORM_USED", "Transform that was applied")

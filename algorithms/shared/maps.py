@@ -65,6 +65,7 @@ def declare_map(form: Form, *, variance: bool = False) -> None:
     form.raster_output("OUTPUT", "Prediction", "The map.", Style.VALUES, by_default=True)
     help_text = "The standard deviation of the prediction error."
     form.raster_output("SD", "Standard deviation", help_text, Style.UNCERTAINTY, by_default=True)
+    form.report()
     if variance:
         help_text = "The kriging variance: the square of the standard deviation."
         form.raster_output("VARIANCE", "Variance", help_text, Style.UNCERTAINTY, advanced=True)
@@ -88,7 +89,6 @@ def declare_map(form: Form, *, variance: bool = False) -> None:
     )
     declare_uncertainty_output(form)
     declare_scores(form)
-    form.report()
     form.checks.append(_check_map)
 
 

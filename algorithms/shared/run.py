@@ -12,7 +12,7 @@ from qgis.PyQt.QtCore import QCoreApplication, QThread
 
 from ...core.jobs.job import Feedback, Job
 from .inputs import Inputs
-from .styles import Style, present
+from .styles import Style, style_on_loading, write_styles
 
 
 class _Feedback(Feedback):
@@ -84,14 +84,21 @@ class Run(Inputs):
 
     def deliver(self, styles: Mapping[str, Style]) -> dict[str, str]:
         """Name and style what has been published, and give it by output name."""
-        labels = {name: self._label(name) for name in self.written}
-        present(self.written, labels, styles, self.context)
+        write_styles(self.written, styles)
+        for position, definition in enumerate(self.algorithm.destinationParameterDefinitions()):
+            name, label = definition.name(), definition.description()
+            if not self.context.willLoadLayerOnCompletion(self.written.get(name, "")):
+                continue
+            details = self.context.layerToLoadOnCompletionDetails(self.written[name])
+            if self.subject and details.name == label:  # A graphical model gives its own names.
+                details.name = f"{self.subject}: {label[0].lower()}{label[1:]}"
+                details.forceName = True
+            # Points and polygons lie on top, then the rasters in the dialog's order.
+            details.layerSortKey = (100 if definition.type() == "sink" else 50) - position
+            if name in styles:
+                style_on_loading(details, styles[name])
         self.feedback.setProgress(100)
         return self.written
-
-    def _label(self, name: str) -> str:
-        label = self.algorithm.parameterDefinition(name).description()
-        return f"{self.subject}: {label[0].lower()}{label[1:]}" if self.subject else label
 
     def _provenance(self) -> dict[str, str]:
         """What made a raster. Of a layer only the name is kept: its source may hold a password."""
@@ -100,7 +107,7 @@ class Run(Inputs):
             name, kind = definition.name(), definition.type()
             if kind in ("source", "raster", "multilayer", "file"):
                 if self.given(name):
-                    settings[name] = self.names_of(name)
+                    settings[name] = self._names_of(name)
             elif kind in ("extent", "crs"):
                 if self.given(name):
                     text = definition.valueAsPythonString(self.parameters[name], self.context)
@@ -114,7 +121,7 @@ class Run(Inputs):
             **({"SCORPAN_SEED": str(settings["SEED"])} if "SEED" in settings else {}),
         }
 
-    def names_of(self, name: str) -> str:
+    def _names_of(self, name: str) -> str:
         values = self[name] if isinstance(self[name], list) else [self[name]]
         return ", ".join(
             os.path.basename(value)

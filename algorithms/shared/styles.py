@@ -1,4 +1,4 @@
-"""Outputs load named and styled. A file's style is kept beside it, as a .qml file."""
+"""Outputs load styled. A file's style is kept beside it, as a .qml file."""
 
 from __future__ import annotations
 
@@ -60,13 +60,14 @@ class _Styler(qgis.QgsProcessingLayerPostProcessorInterface):
 _stylers: set[_Styler] = set()
 
 
-def present(
-    outputs: Mapping[str, str],
-    labels: Mapping[str, str],
-    styles: Mapping[str, Style],
-    context: qgis.QgsProcessingContext,
-) -> None:
-    """Write the rasters' styles, and have the layers that will be loaded named and styled."""
+def style_on_loading(details: qgis.QgsProcessingContext.LayerDetails, style: Style) -> None:
+    styler = _Styler(style)
+    _stylers.add(styler)
+    details.setPostProcessor(styler)
+
+
+def write_styles(outputs: Mapping[str, str], styles: Mapping[str, Style]) -> None:
+    """Write the style of each raster among a run's outputs."""
     styled = {name: styles[name] for name in outputs if name in styles}
     rasters = {
         name: qgis.QgsRasterLayer(
@@ -80,14 +81,6 @@ def present(
     for name, layer in rasters.items():
         _style_raster(layer, styled[name], shared if layer in sharing else None)
         layer.saveNamedStyle(_style_file(outputs[name]))
-    for name, destination in outputs.items():
-        if context.willLoadLayerOnCompletion(destination):
-            details = context.layerToLoadOnCompletionDetails(destination)
-            details.name, details.forceName = labels[name], True
-            if name in styled:
-                styler = _Styler(styled[name])
-                _stylers.add(styler)
-                details.setPostProcessor(styler)
 
 
 def _style_file(path: str) -> str:
@@ -137,6 +130,9 @@ def _style_raster(
     digits.setNumberDecimalPlaces(3)
     legend = qgis.QgsColorRampLegendNodeSettings()
     legend.setNumericFormat(digits)
+    if style is not Style.PROBABILITY:  # The stretch leaves out the most extreme cells.
+        legend.setMinimumLabel(f"≤ {digits.formatDouble(low, qgis.QgsNumericFormatContext())}")
+        legend.setMaximumLabel(f"≥ {digits.formatDouble(high, qgis.QgsNumericFormatContext())}")
     colours.setLegendSettings(legend)
     shader = qgis.QgsRasterShader(low, high)
     shader.setRasterShaderFunction(colours)
