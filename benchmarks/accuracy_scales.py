@@ -1,8 +1,8 @@
-"""The experiment of Behrens et al. (2019) on four sites, as the tables of help/scalesweep.md.
+"""The experiment of Behrens et al. (2019) on four sites, as the table of help/scalesweep.md.
 
     python benchmarks/accuracy_scales.py [SITE ...]
 
-Scales are chosen inside the folds. It takes about a quarter of an hour of processor time.
+Scales are chosen inside the folds. It takes about ten minutes of processor time.
 """
 
 import sys

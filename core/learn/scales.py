@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import ScorpanError
+from ..geostat.scale_range import ScaleRange, scale_range
 from ..jobs.job import Job
 from ..prediction.distributions import Distribution
 from ..prediction.predictor import Method, Sites, Training
@@ -18,6 +19,7 @@ from .trees import TreeSettings
 
 MODES = ("variogram", "sweep", "all", "finest")
 SWEEP_TREES = 200
+_FEWEST_FOR_TREND = 10
 _REASONS = {
     "variogram": "the range of scales of the variogram",
     "sweep": "the range of scales that a sweep found useful",
@@ -28,13 +30,19 @@ _REASONS = {
 }
 
 
+def variogram_scales(xy: np.ndarray, values: np.ndarray, job: Job) -> ScaleRange:
+    """By the default rule, but a handful of samples cannot spare a trend."""
+    trend = "linear" if len(values) >= _FEWEST_FOR_TREND else "none"
+    return scale_range(xy, values, job.quiet(), trend)
+
+
 @dataclass(frozen=True)
 class ChosenScales:
     """`columns` are those to use. `scales` gives each chosen octave's cell size in metres."""
 
     columns: tuple[int, ...]
     scales: dict[int, float]
-    reason: str  # A key of _REASONS.
+    reason: str  # One of the modes, "given" or "no sill".
 
     def describe(self) -> str:
         """Such as "octaves 1 to 4 (80 to 640 m): the scales that were given"; "" if none."""
@@ -98,11 +106,9 @@ class ScaleChoice:
             first, last = sweep_scales(sites, targets, settings, job).limits
             return scales[first], scales[last], self.mode
         if self.mode == "variogram":
-            from ..geostat.scale_range import scale_range
-
             # Class codes have no variogram, but the presence of the commonest class has.
             values = targets if targets.ndim == 1 else targets[:, targets.sum(axis=0).argmax()]
-            found = scale_range(sites.xy, values, job.quiet())
+            found = variogram_scales(sites.xy, values, job)
             if found.min_scale is None or found.max_scale is None:
                 return 0.0, math.inf, "no sill"
             return found.min_scale, found.max_scale, self.mode

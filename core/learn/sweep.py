@@ -54,20 +54,23 @@ def try_forest(
     job: Job,
 ) -> Trial:
     """Score a forest on the folds of each repeat; with no repeats, out of bag."""
-
-    def held_out(task: tuple[int, int]) -> np.ndarray:
-        held = repeats[task[0]] == task[1]
-        trees = grow_trees(sites.take(~held), targets[~held], settings, job)
-        return trees.mean(sites.features[held])
-
-    predicted = np.full((max(len(repeats), 1), *targets.shape), np.nan)
-    if not repeats:
-        predicted[0] = grow_trees(sites, targets, settings, job).out_of_bag(sites.features)
     tasks = [
-        (at, fold) for at, folds in enumerate(repeats) for fold in np.unique(folds[folds >= 0])
+        (repeat, folds == fold)
+        for repeat, folds in enumerate(repeats)
+        for fold in np.unique(folds[folds >= 0])
     ]
-    for values, (repeat, fold) in zip(job.map(held_out, tasks), tasks):
-        predicted[repeat, repeats[repeat] == fold] = values
+    predicted = np.full((max(len(repeats), 1), *targets.shape), np.nan)
+    if repeats:
+        parts = job.for_tasks(len(tasks))
+
+        def hold_out(index: int) -> None:
+            repeat, held = tasks[index]
+            trees = grow_trees(sites.take(~held), targets[~held], settings, parts[index])
+            predicted[repeat, held] = trees.mean(sites.features[held])
+
+        list(job.map(hold_out, range(len(tasks))))
+    else:
+        predicted[0] = grow_trees(sites, targets, settings, job).out_of_bag(sites.features)
     squared = ((targets - predicted) ** 2).reshape(*predicted.shape[:2], -1).sum(axis=2)
     scored = ~np.isnan(squared).all(axis=0)
     variance = np.sum(targets[scored].var(axis=0)) or 1.0

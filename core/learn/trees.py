@@ -30,7 +30,7 @@ BAGGED = Limit("samples over all its trees", 50_000_000, "Use fewer TREES.")
 _ROWS_A_PASS = 6000
 _LARGEST_BAG = 10_000
 _ROWS_A_TASK = 20_000
-# On this lattice sums are exact, so rounding cannot pick another split in other units.
+# Standardised values are rounded to this, so that in other units they grow the very same trees.
 _LATTICE = 2.0**-24
 
 

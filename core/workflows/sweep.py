@@ -9,9 +9,9 @@ import numpy as np
 from ..data.area import choose_area
 from ..data.samples import Samples
 from ..geostat.autocorrelation import residual_morans_i
-from ..geostat.scale_range import ScaleRange, scale_range
+from ..geostat.scale_range import ScaleRange
 from ..jobs.job import Job
-from ..learn.scales import ScaleChoice
+from ..learn.scales import ScaleChoice, variogram_scales
 from ..learn.sweep import Sweep, Trial, columns_within, shortfalls, sweep_scales, try_forest
 from ..learn.trees import TreeSettings, check_forest
 from ..prediction.predictor import Sites, Training
@@ -143,7 +143,7 @@ def _steps(sweep: Sweep, xy: np.ndarray, job: Job) -> tuple[Step, ...]:
 def _compared(result: SweepResult, sites: Sites, values: np.ndarray, job: Job) -> SweepResult:
     fitting, *parts = job.status("Comparing the ranges of scales").split(1, 0, 0, 2, 2)
     own = slice(len(result.samples))
-    variogram = scale_range(sites.xy[own], values[own], fitting.quiet())
+    variogram = variogram_scales(sites.xy[own], values[own], fitting)
     choice = ScaleChoice("all", variogram.min_scale, variogram.max_scale)
     by_variogram = choice.choose(sites, values, fitting).scales
     finest, coarsest = min(result.scales), max(result.scales)

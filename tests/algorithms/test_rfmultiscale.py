@@ -182,3 +182,11 @@ def test_a_few_samples_on_flat_ground_give_their_mean(tmp_path, scales):
 
 def test_a_run_without_any_covariate_is_refused():
     assert "nothing to model with" in refusal("rfmultiscale", **{**ZINC, "DEM": None})
+
+
+@pytest.mark.parametrize("algorithm", ["rfmultiscale", "scalesweep"])
+def test_five_samples_are_too_few_for_a_trend_but_not_for_a_run(tmp_path, algorithm):
+    inputs = {**ZINC, "INPUT": meuse_layer(order=slice(0, 100, 20)), "REPORT": tmp_path / "r.html"}
+    made = run(algorithm, **inputs, SCALES="variogram", KRIGE_RESIDUALS=True, TREES=5, FOLDS=2)
+    assert made["N_SAMPLES"] == 5
+    assert "5 samples" in text_of(made["REPORT"])

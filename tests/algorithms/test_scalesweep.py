@@ -54,3 +54,10 @@ def test_one_octave_is_its_own_range(tmp_path):
 def test_covariates_without_a_pyramid_are_refused():
     inputs = {**ZINC, "DEM": None, "COVARIATES": [MEUSE / "dist.tif"]}
     assert "no scales to sweep" in refusal("scalesweep", **inputs)
+
+
+def test_the_default_lands_within_an_octave_of_the_published_protocol():
+    quick = run("scalesweep", **ZINC)
+    thorough = run("scalesweep", **ZINC, CV="random", FOLDS=10, REPEATS=10, TREES=30)
+    for name in ("MIN_OCTAVE", "MAX_OCTAVE"):
+        assert abs(quick[name] - thorough[name]) <= 1
