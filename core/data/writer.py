@@ -23,7 +23,7 @@ CLASS_NODATA = 255
 DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".img": "HFA", ".asc": "AAIGrid", ".gpkg": "GPKG"}
 _SINGLE_BAND = ("AAIGrid", "GPKG")
 _PREVIEW_SIDE = 500
-_PREVIEW_BANDS = 12
+_PREVIEW_CELLS = 3_000_000  # Of all bands together.
 _FLUSH_BYTES = 64e6
 _REMEDY = "Check that the disk has room and that the folder can be written to."
 
@@ -34,7 +34,7 @@ class Preview:
 
     grid: Grid
     band_names: tuple[str, ...]
-    picture: np.ndarray  # The first few bands, thinned to a few hundred cells a side.
+    picture: np.ndarray  # Every band, thinned to a few hundred cells a side at most.
     cells: int  # Of the first band, with a value.
     mean: float  # Of the first band, over all those cells.
 
@@ -71,16 +71,18 @@ class RasterWriter:
         self._driver = check_format(path, len(band_names))
         self._failure = f"'{Path(path).name}' could not be written"
         self._grid, self._band_names, self._job = grid, tuple(band_names), job
-        self._type, self._nodata = (np.uint8, CLASS_NODATA) if classes else (np.float32, NODATA)
+        self._type = np.dtype(np.uint8 if classes else np.float32)
+        self._nodata = CLASS_NODATA if classes else NODATA
         self._staged = job.stage(path)
-        size = grid.cells * len(band_names) * np.dtype(self._type).itemsize
+        size = grid.cells * len(band_names) * self._type.itemsize
         check_free_space(self._staged.parent, size, f"'{Path(path).name}'")
         self._tiff = self._staged if self._driver == "GTiff" else job.scratch() / "tiles.tif"
         with gdal_errors(self._failure, _REMEDY):
             self._dataset = self._create(classes)
-        self._stride = math.ceil(max(grid.shape) / _PREVIEW_SIDE)
+        longest = min(_PREVIEW_SIDE, math.isqrt(_PREVIEW_CELLS // len(band_names)))
+        self._stride = math.ceil(max(grid.shape) / longest)
         shape = [math.ceil(side / self._stride) for side in grid.shape]
-        self._picture = np.full((min(len(band_names), _PREVIEW_BANDS), *shape), np.nan, "f4")
+        self._picture = np.full((len(band_names), *shape), np.nan, "f4")
         self._cells, self._total, self._unflushed = 0, 0.0, 0
 
     def write(self, window: Window, values: np.ndarray, first_band: int = 0) -> None:
@@ -89,8 +91,7 @@ class RasterWriter:
             with np.errstate(over="ignore"):
                 layer = layer.astype(np.float32, copy=False)
             known = np.isfinite(layer)
-            if index < len(self._picture):
-                self._remember(window, index, np.where(known, layer, np.nan))
+            self._remember(window, index, layer, known)
             stored = layer if known.all() else np.where(known, layer, self._nodata)
             stored = np.ascontiguousarray(stored, dtype=self._type)
             with gdal_errors(self._failure, _REMEDY):
@@ -158,11 +159,12 @@ class RasterWriter:
         finally:
             self._job.check()
 
-    def _remember(self, window: Window, band: int, layer: np.ndarray) -> None:
+    def _remember(self, window: Window, band: int, layer: np.ndarray, known: np.ndarray) -> None:
         if band == 0:
-            self._cells += int(np.count_nonzero(~np.isnan(layer)))
-            self._total += float(np.nansum(layer, dtype=float))
+            self._cells += int(np.count_nonzero(known))
+            self._total += float(layer[known].sum(dtype=float))
         step = self._stride
-        thinned = layer[-window.row % step :: step, -window.column % step :: step]
+        some = slice(-window.row % step, None, step), slice(-window.column % step, None, step)
+        thinned = np.where(known[some], layer[some], np.nan)
         corner = math.ceil(window.row / step), math.ceil(window.column / step)
         self._picture[band][Window(*corner, *thinned.shape).slices] = thinned

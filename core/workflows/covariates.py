@@ -20,6 +20,7 @@ from ..terrain.cyclic import COMPASS, Cycle
 from ..terrain.names import ATTRIBUTES, band_name, nearest_octave, octave_count
 from ..terrain.pyramid import Pyramid
 from .cyclic import cycle_of
+from .pyramid import check_dem
 
 COLUMNS = Limit("columns", 2000, "Use fewer layers or bands, or narrow MIN_SCALE and MAX_SCALE.")
 _BLOCK = 256
@@ -100,6 +101,7 @@ def prepare_covariates(layers: CovariateLayers, job: Job | None = None) -> Covar
     parts = iter(job.split(*[1] * (bool(layers.dem) + bands)))
     sources: list[_Source] = []
     if layers.dem:
+        check_dem(layers.dem, job)
         sources.append(_Scaled.of_dem(layers.dem, layers.attributes, octaves, next(parts)))
     for raster in layers.continuous:
         if layers.multiscale:
@@ -233,6 +235,12 @@ class _Position:
 def _common_grid(layers: CovariateLayers) -> Grid:
     if not layers.rasters:
         raise ScorpanError("There is nothing to model with. Give a DEM or another covariate.")
+    if bare := [raster for raster in layers.rasters if not raster.grid.crs]:
+        extents = (f"'{one.name}' covers {one.grid.describe()}." for one in layers.rasters)
+        raise ScorpanError(
+            f"{' '.join(extents)} Assign a CRS to '{bare[0].name}' first (Raster > Projections > "
+            "Assign Projection)."
+        )
     sizes = [raster.grid.cell_metres for raster in layers.rasters]
     finest = next(one for one, size in zip(layers.rasters, sizes) if size < 1.01 * min(sizes))
     base = layers.dem or finest

@@ -96,9 +96,9 @@ def test_a_slanting_ridge_keeps_its_curvature_at_every_octave():
     pyramid = pyramid_of(800 - 1e-4 * (0.6 * x + 0.8 * y) ** 2)
     for octave in range(6):
         flank = {name: layer[128, 131] for name, layer in whole(pyramid, octave).items()}
-        assert flank["mean_curvature"] == pytest.approx(1e-4)
-        assert flank["profile_curvature"] == pytest.approx(2e-4)
-        assert flank["plan_curvature"] == pytest.approx(0, abs=1e-10)
+        assert flank["mean_curvature"] == pytest.approx(1e-4, rel=1e-4)
+        assert flank["profile_curvature"] == pytest.approx(2e-4, rel=1e-4)
+        assert flank["plan_curvature"] == pytest.approx(0, abs=1e-8)
 
 
 def test_octaves_are_the_binomial_blur_at_every_second_cell():

@@ -1,0 +1,68 @@
+"""Terrain attributes at every scale."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..core.errors import ScorpanError
+from ..core.terrain.names import ATTRIBUTES
+from .shared.algorithm import Group, ScorpanAlgorithm
+from .shared.covariates import declare_scale_limits
+from .shared.form import Form
+from .shared.inputs import Inputs
+from .shared.run import Run
+from .shared.styles import Style
+
+
+class TerrainPyramid(ScorpanAlgorithm):
+    title = "Terrain pyramid (attributes at every scale)"
+    section = Group.COVARIATES
+    keywords = (
+        "dem, terrain, slope, aspect, curvature, gaussian pyramid, octave, multiscale, "
+        "mixed scaling, geomorphometry, covariates"
+    )
+
+    def declare(self, form: Form) -> None:
+        form.raster("DEM", "Elevation model", "In any CRS. Heights are in its first band.")
+        help_text = "Each gives one band for every octave."
+        form.choice("ATTRIBUTES", "Attributes", help_text, ATTRIBUTES, list(ATTRIBUTES))
+        help_text = "The cell size of the {} octave that may be written. Empty sets no limit."
+        declare_scale_limits(form, help_text, advanced=False)
+        help_text = "Turns the heights into metres: 0.3048 for feet, 0.01 for centimetres."
+        form.number("Z_FACTOR", "Z factor", help_text, 1, minimum=0, advanced=True)
+        help_text = "On the DEM's grid, with bands named like slope_o2_160m."
+        form.raster_output(
+            "OUTPUT", "Terrain attributes", help_text, Style.SEPARATE_VALUES, optional=False
+        )
+        form.report()
+        form.number_result("N_BANDS", "Number of bands")
+        form.number_result("MIN_OCTAVE", "Finest octave written")
+        form.number_result("MAX_OCTAVE", "Coarsest octave written")
+
+    def check(self, inputs: Inputs) -> None:
+        if inputs["Z_FACTOR"] == 0:
+            raise ScorpanError("Z_FACTOR must be more than 0. Use 1 for heights in metres.")
+
+    def execute(self, run: Run) -> dict[str, Any]:
+        from ..core.workflows.pyramid import write_terrain_pyramid
+
+        run.subject, report = run["DEM"].name, run.output("REPORT")
+        writing, reporting = run.job.split(19, bool(report))
+        stack = write_terrain_pyramid(
+            run["DEM"],
+            str(run.output("OUTPUT")),
+            run["ATTRIBUTES"],
+            run["MIN_SCALE"],
+            run["MAX_SCALE"],
+            z_factor=run["Z_FACTOR"],
+            job=writing,
+        )
+        if report:
+            from ..core.report.pyramid import write_pyramid_report
+
+            write_pyramid_report(stack, report, reporting)
+        return {
+            "N_BANDS": len(stack.preview.band_names),
+            "MIN_OCTAVE": min(stack.scales),
+            "MAX_OCTAVE": max(stack.scales),
+        }
