@@ -72,7 +72,10 @@ def refusal(algorithm, **parameters):
 
 def memory_layer(geometry, shapes, crs="EPSG:32631", name="layer", **columns):
     """A layer from WKT (None for no geometry) and columns of numbers or text (None for NULL)."""
-    columns = {key: np.asarray(cells, dtype=object).tolist() for key, cells in columns.items()}
+    columns = {
+        key: [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
+        for key, cells in columns.items()
+    }
     layer = QgsVectorLayer(f"{geometry}?crs={crs}", name, "memory")
     for key, cells in columns.items():
         kind = "string" if any(isinstance(cell, str) for cell in cells) else "double"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -204,7 +205,7 @@ class Form:
         )
 
     def explain(self, parameters: dict[str, Any], context: qgis.QgsProcessingContext) -> str:
-        """What a refused choice or number should have been, which QGIS does not say."""
+        """What a refused choice, number or file should have been, which QGIS does not say."""
         for definition in self._algorithm.parameterDefinitions():
             name = definition.name()
             if name not in parameters or definition.checkValueIsAcceptable(
@@ -212,6 +213,10 @@ class Form:
             ):
                 continue
             given = f"{name} cannot be '{parameters[name]}'."
+            if definition.type() in ("source", "raster") and os.path.isfile(str(parameters[name])):
+                return (
+                    f"{given} The file is empty or damaged, or QGIS cannot read it as such a layer."
+                )
             if definition.type() == "enum":
                 return f"{given} Choose from: {', '.join(definition.options())}."
             if definition.type() == "number":

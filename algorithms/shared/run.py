@@ -18,6 +18,7 @@ from .styles import Style, style_on_loading, write_styles
 class _Feedback(Feedback):
     def __init__(self, feedback: qgis.QgsProcessingFeedback) -> None:
         self._feedback = feedback
+        self._is_command_line = qgis.QgsApplication.platform() == "qgis_process"
 
     def progress(self, fraction: float) -> None:
         self._feedback.setProgress(100 * fraction)
@@ -34,7 +35,7 @@ class _Feedback(Feedback):
     def cancelled(self) -> bool:
         application = QCoreApplication.instance()
         # qgis_process runs us in the main thread, and hears Ctrl-C through its event loop.
-        if QThread.currentThread() == application.thread():
+        if self._is_command_line and QThread.currentThread() == application.thread():
             application.processEvents()
         return self._feedback.isCanceled()
 
@@ -81,6 +82,8 @@ class Run(Inputs):
     def protect_inputs(self) -> None:
         for path in self.input_files():
             self.job.protect(path)
+            # A shapefile and an .asc output of the same name would share this file.
+            self.job.protect(os.path.splitext(path)[0] + ".prj")
 
     def deliver(self, styles: Mapping[str, Style]) -> dict[str, str]:
         """Name and style what has been published, and give it by output name."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
+from pathlib import Path
 
 from qgis import core as qgis
 from qgis.PyQt.QtGui import QColor
@@ -36,6 +37,7 @@ _RAMPS = {
 }
 _FIELDS = {Style.RESIDUALS: "residual", Style.ZONES: "mean", Style.PREDICTIONS: "pred"}
 _SAMPLED_CELLS = 250_000
+_MARK = "styled_by_scorpan"
 
 
 class _Styler(qgis.QgsProcessingLayerPostProcessorInterface):
@@ -80,7 +82,11 @@ def write_styles(outputs: Mapping[str, str], styles: Mapping[str, Style]) -> Non
     shared = _stretch(sharing) if sharing else None
     for name, layer in rasters.items():
         _style_raster(layer, styled[name], shared if layer in sharing else None)
-        layer.saveNamedStyle(_style_file(outputs[name]))
+        layer.setCustomProperty(_MARK, True)
+        file = _style_file(outputs[name])
+        # Any other style of that name is the user's own, perhaps for another layer.
+        if not os.path.exists(file) or _MARK.encode() in Path(file).read_bytes():
+            layer.saveNamedStyle(file)
 
 
 def _style_file(path: str) -> str:

@@ -20,6 +20,7 @@ _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
 }
+_PLAIN_SIGNS = str.maketrans("−０１２３４５６７８９．，", "-0123456789.,")
 _OTHER = {",": ".", ".": ","}
 
 
@@ -50,7 +51,7 @@ def read_numbers(
         if isinstance(cell, (int, float, np.number)):
             values[index] = cell
         elif not is_missing(cell):
-            texts[index] = _GROUP_SPACE.sub("", str(cell).strip().replace("−", "-"))
+            texts[index] = _GROUP_SPACE.sub("", str(cell).strip().translate(_PLAIN_SIGNS))
 
     censored = [index for index, text in texts.items() if below_limit and text[0] in "<≤"]
     if censored and below_limit != "half":
@@ -113,4 +114,14 @@ def _decimal_mark(readings: dict[int, dict[str, float]], texts: dict[int, str]) 
         return proven.pop()
     with_point = sum("." in text for text in texts.values())
     with_comma = sum("," in text for text in texts.values())
-    return "." if open_marks == {"."} and with_point > with_comma else None
+    is_usual = open_marks == {"."} and with_point > with_comma
+    return "." if is_usual and not _look_like_thousands(readings, texts) else None
+
+
+def _look_like_thousands(readings: dict[int, dict[str, float]], texts: dict[int, str]) -> bool:
+    """As in 640, 870, 1.022: the values with a point would be tiny beside the others."""
+    pointed = [found for index, found in readings.items() if "." in texts[index]]
+    whole = [abs(found["."]) for index, found in readings.items() if texts[index].isdecimal()]
+    if not whole or any(len(found) == 1 for found in pointed):
+        return False
+    return bool(10 * np.median([abs(found["."]) for found in pointed]) < np.median(whole))

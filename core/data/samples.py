@@ -20,6 +20,7 @@ from .table import Table
 
 FEWEST_LOCATIONS = 5
 _SAME_PLACE_METRES = 1e-4
+_SPECK = 20.0
 
 
 @dataclass(frozen=True)
@@ -215,7 +216,7 @@ def _usable(
     table: Table, name: str, values: np.ndarray, xy: np.ndarray, rows: np.ndarray, job: Job
 ) -> np.ndarray:
     """Which points have a place and a value. Each kind of loss is told."""
-    placed = np.isfinite(xy).all(axis=1)
+    placed = _placed(xy)
     has_place = np.zeros(len(values), dtype=bool)
     has_place[rows[placed]] = True
     cells = table.column(name)
@@ -234,6 +235,21 @@ def _usable(
     for kind, numbers in dropped.items():
         job.info(f"Left out {counted(len(numbers), 'row')} {kind}: {listing(numbers)}.")
     return placed & ~unknown[rows]
+
+
+def _placed(xy: np.ndarray) -> np.ndarray:
+    """Which points have coordinates. A GPS without a fix logs 0, 0, far from all others."""
+    known = np.isfinite(xy).all(axis=1) & ~np.isin(xy, MISSING_CODES).all(axis=1)
+    off_origin = known & (xy != 0).any(axis=1)
+    if off_origin.any():
+        others = xy[off_origin]
+        if _far_from_origin(others):
+            return off_origin
+    return known
+
+
+def _far_from_origin(xy: np.ndarray) -> bool:
+    return bool(np.hypot(*xy.T).min() > 10 * np.hypot(*np.ptp(xy, axis=0)))
 
 
 def _error_variance(table: Table, error_field: str, rows: np.ndarray) -> np.ndarray:
@@ -256,7 +272,15 @@ def _check_crs(layer: str, xy: np.ndarray, crs: str, beside: Grid | None) -> Non
             f"{extents} Without a CRS their distances and places are unknown. Set the CRS "
             "parameter, or assign a CRS to the layer."
         )
-    if not spatial_reference(crs).IsLocal():
+    reference, span = spatial_reference(crs), np.ptp(xy, axis=0).max()
+    is_speck = 0 < span < _SPECK and np.abs(xy).max() < 1000 and _far_from_origin(xy)
+    if reference.IsProjected() and is_speck:
+        raise ScorpanError(
+            f"{extents} That is only {span:.2g} units across, so the coordinates seem to be "
+            "degrees or kilometres, or to have points between their thousands. Set the CRS that "
+            "they are in, or correct them."
+        )
+    if not reference.IsLocal():
         try:
             for corner in (box[:2], box[2:]):
                 longitude_latitude(np.array(corner), crs)

@@ -92,7 +92,7 @@ class Table:
                 f"'{self.name}' has no field '{field}'. Its fields are: "
                 f"{listing(self.columns, 20)}. If these are not the column names, the file has a "
                 "title or an empty line above its header, or mixes separators: make the header "
-                "its first line."
+                "its first line. Of a workbook, add the right sheet to the project and choose that."
             )
         return self.columns[name]
 

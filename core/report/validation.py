@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +14,7 @@ from . import figures
 from .figures import GREEN, GREY, ORANGE, RED
 from .page import Page, number
 
-_KNNDM = (
+KNNDM = (
     "Linnenbrink, J., Milà, C., Ludwig, M. and Meyer, H. (2024). kNNDM CV: k-fold "
     "nearest-neighbour distance matching cross-validation for map accuracy estimation. "
     "Geoscientific Model Development 17, 5897–5912."
@@ -24,7 +24,7 @@ _LIN = (
     "Biometrics 45, 255–268."
 )
 _NEAR = "These scores speak for places among the samples, not for parts of the map far from them."
-_SPEAKS_FOR = {
+SPEAKS_FOR = {
     "loo": _NEAR,
     "random": _NEAR,
     "holdout": _NEAR,
@@ -38,7 +38,21 @@ _SPEAKS_FOR = {
 }
 
 
-def scheme_name(validation: Validation) -> str:
+class Validated(Protocol):
+    """A validation of values or of classes."""
+
+    @property
+    def scheme(self) -> str: ...
+
+    @property
+    def repeats(self) -> int: ...
+
+    @property
+    def held_out(self) -> Any:
+        """It has `samples` and their `folds`."""
+
+
+def scheme_name(validation: Validated) -> str:
     folds = len(np.unique(validation.held_out.folds))
     count = len(validation.held_out.samples)
     name = {
@@ -63,7 +77,7 @@ def verdict(validation: Validation | None) -> str:
             f"The {validation.confidence:g}% prediction intervals held {scores.coverage:.0%} of "
             f"the values{_calibration(validation)}."
         )
-    sentences.append(_SPEAKS_FOR[validation.scheme])
+    sentences.append(SPEAKS_FOR[validation.scheme])
     if near := validation.near_samples:
         sentences.append(f"Close to the samples, in {scheme_name(near)}, {_accuracy(near)}.")
     return " ".join(sentences)
@@ -98,7 +112,7 @@ def add_validation(page: Page, validation: Validation | None) -> None:
         "squared error, the share of variance explained (R² = 1 − SSE/SST) and the concordance "
         "correlation (Lin 1989).",
         _LIN,
-        *([_KNNDM] if is_spatial else []),
+        *([KNNDM] if is_spatial else []),
     )
 
 

@@ -218,3 +218,21 @@ def test_mistakes_are_caught_before_the_run(settings, words):
     is_valid, message = algorithm.checkParameterValues(parameters, QgsProcessingContext())
     assert not is_valid
     assert words in message
+
+
+def test_a_place_logged_as_zero_zero_is_missing():
+    log = Log()
+    assert kriged(point_layer([(0, 0), *XY[1:]], pH=PH), log)["N_SAMPLES"] == 29
+    assert "no X and Y: 1." in log.text
+
+
+@pytest.mark.parametrize(
+    "xy", [XY / 1e5, (XY - (320_000, 5_370_000)) / 1000], ids=["degrees", "km"]
+)
+def test_coordinates_in_another_unit_than_the_crs(xy):
+    assert "seem to be degrees or kilometres" in refused(point_layer(xy, pH=PH))
+
+
+def test_an_empty_file(tmp_path):
+    (tmp_path / "a.csv").touch()
+    assert "is empty" in refused(tmp_path / "a.csv")

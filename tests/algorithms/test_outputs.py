@@ -14,7 +14,7 @@ from command_line import command
 from datasets import MEUSE, read_columns
 from in_qgis import Log, column, point_layer, refusal, run
 from osgeo import gdal
-from qgis.core import QgsProcessingException, QgsRasterLayer
+from qgis.core import QgsProcessingException, QgsProject, QgsRasterLayer
 from rasters import band_names, read_raster
 
 from scorpan.core import __version__
@@ -147,3 +147,27 @@ def test_users_text_stays_text(tmp_path, name):
     table = read_columns(tmp_path / "a.csv")
     assert not any(header.startswith("=") for header in table)
     assert set(table["note"]) == {"'=2+2"}
+
+
+def test_a_users_own_style_is_kept_and_ours_is_renewed(tmp_path):
+    (tmp_path / "own.qml").write_text("the user's style")
+    outputs = {"OUTPUT": tmp_path / "map.tif", "SD": tmp_path / "own.tif"}
+    run("ordinarykriging", **ON_MASK, **outputs)
+    run("ordinarykriging", **{**ON_MASK, "FIELD": "log_zinc"}, **outputs)
+    assert (tmp_path / "own.qml").read_text() == "the user's style"
+    assert QgsRasterLayer(str(outputs["OUTPUT"])).renderer().classificationMax() < 10
+
+
+def test_outputs_load_named_and_styled():
+    import processing
+
+    outputs = dict.fromkeys(["OUTPUT", "CV_POINTS"], "TEMPORARY_OUTPUT")
+    inputs = {name: str(value) for name, value in ON_MASK.items()}
+    processing.runAndLoadResults("scorpan:ordinarykriging", {**inputs, **outputs})
+    project = QgsProject.instance()
+    renderers = {one.name(): one.renderer().type() for one in project.mapLayers().values()}
+    project.removeAllMapLayers()
+    assert renderers == {
+        "zinc: prediction": "singlebandpseudocolor",
+        "zinc: validation points": "graduatedSymbol",
+    }
