@@ -62,14 +62,14 @@ def simulated(variogram, count, seed=0, side=1000.0):
     return xy, np.linalg.cholesky(covariances(variogram, xy, xy)) @ rng.normal(size=count)
 
 
-def wavy(count, seed=0, side=1000.0, reach=60.0, noise=0.3):
+def wavy(count, seed=0, side=1000.0, reach=60.0, noise=0.3, terms=400):
     """Any number of samples of a field with about an exponential covariance, and a sill of 1."""
     rng = np.random.default_rng(seed)
-    waves = rng.normal(size=(400, 2)) / np.abs(rng.normal(size=(400, 1))) / reach
-    phases, xy = rng.uniform(0, 2 * np.pi, 400), rng.uniform(0, side, (count, 2))
-    parts = np.array_split(xy, 1 + count // 5000)
+    waves = rng.normal(size=(terms, 2)) / np.abs(rng.normal(size=(terms, 1))) / reach
+    phases, xy = rng.uniform(0, 2 * np.pi, terms), rng.uniform(0, side, (count, 2))
+    parts = np.array_split(xy, 1 + count // 2000)
     field = np.concatenate([np.cos(part @ waves.T + phases).sum(axis=1) for part in parts])
-    return xy, field / np.sqrt(200) + noise * rng.normal(size=count)
+    return xy, field / np.sqrt(terms / 2) + noise * rng.normal(size=count)
 
 
 def textbook_kriging(variogram, xy, values, targets, errors=0.0):

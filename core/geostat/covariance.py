@@ -6,27 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from .empirical import diagonal
+from .distances import diagonal, distances
 from .models import Variogram
 
 SAME_PLACE_METRES = 1e-6
 # The linear model has a covariance only up to a constant, which an unknown mean absorbs. Any
 # above the samples' diameter (in ranges) makes it positive definite.
 LINEAR_MARGIN = 100.0
-
-
-def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Between points shaped (n, 2) and (m, 2), or between each pair of two stacks of them."""
-    if first.ndim == 2:
-        squares = cdist(first, second, "sqeuclidean")
-    else:
-        squares, north = (first[:, :, None, axis] - second[:, None, :, axis] for axis in (0, 1))
-        squares *= squares
-        north *= north
-        squares += north
-    return np.sqrt(squares, out=squares)
 
 
 @dataclass(frozen=True)

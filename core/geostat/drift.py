@@ -13,7 +13,7 @@ from ..prediction.predictor import Sites, Training
 _TERMS = {"none": (), "linear": ("x", "y"), "quadratic": ("x", "y", "x²", "xy", "y²")}
 TRENDS = tuple(_TERMS)
 _REDUNDANT = 1e-5  # Covariates come as float32, so a rescaled copy differs by about 1e-7.
-_SPARE_SAMPLES = 3
+_SPARE_SAMPLES = 2
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,9 @@ class Terms:
         if len(self.kept) < 2:
             return centred
         columns = self.at(training.sites)
-        return centred - columns @ np.linalg.lstsq(columns, centred, rcond=None)[0]
+        rest = centred - columns @ np.linalg.lstsq(columns, centred, rcond=None)[0]
+        is_rounding = rest.std() < 1e-7 * centred.std()
+        return np.zeros(len(rest)) if is_rounding else rest
 
 
 def _columns(drift: Drift, xy: np.ndarray, features: np.ndarray) -> np.ndarray:

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ..errors import ScorpanError
 from ..jobs.job import Job
-from .subsets import compact_groups
+from .distances import diagonal
+from .pairs import Pairs
 
 ESTIMATORS = ("classical", "cressie")
 CUTOFF_FRACTION = 0.33333  # Of the samples' diagonal: gstat's value, not a third.
-_GROUP_SIZE = 220
-# A pair on a boundary belongs to the lag below it, whatever the rounding.
-_SHRINK = 1 - 1e-9
 
 
 @dataclass(frozen=True)
@@ -53,10 +48,6 @@ class EmpiricalVariogram:
     azimuth: float | None = None  # None for all directions together.
 
 
-def diagonal(xy: np.ndarray) -> float:
-    return float(np.hypot(*np.ptp(xy, axis=0)))
-
-
 def empirical_variogram(
     xy: np.ndarray, values: np.ndarray, job: Job, lags: Lags | None = None
 ) -> EmpiricalVariogram:
@@ -82,10 +73,20 @@ def directional_variograms(
     edges = lags.edges(xy)
     azimuths = np.arange(directions) * 180 / max(directions, 1)
     cuts, members = _sectors(azimuths, tolerance or 90 / max(directions, 1))
-    sums = _Pairs(xy, values, lags, edges, cuts).sums(job)
-    by_direction = [(None, sums.sum(axis=1))]
-    by_direction += [(float(one), sums[:, own].sum(axis=1)) for one, own in zip(azimuths, members)]
-    return [_estimate(*totals, lags.estimator, edges, azimuth) for azimuth, totals in by_direction]
+    contrast = _squared_difference if lags.estimator == "classical" else _root_difference
+    sums = Pairs(xy, values, edges, contrast, cuts).sums(job)
+    parts = [_estimate(sums[:, own].sum(axis=1), lags.estimator, edges) for own in members]
+    turned = [replace(part, azimuth=float(azimuth)) for part, azimuth in zip(parts, azimuths)]
+    return [_estimate(sums.sum(axis=1), lags.estimator, edges), *turned]
+
+
+def _squared_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    difference = first - second
+    return np.square(difference, out=difference)
+
+
+def _root_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.abs(first - second))
 
 
 def _sectors(azimuths: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
@@ -96,75 +97,9 @@ def _sectors(azimuths: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.nda
     return cuts, np.abs((middles - azimuths[:, None] + 90) % 180 - 90) <= reach
 
 
-def _estimate(
-    pairs: np.ndarray,
-    distances: np.ndarray,
-    contrasts: np.ndarray,
-    estimator: str,
-    edges: np.ndarray,
-    azimuth: float | None,
-) -> EmpiricalVariogram:
-    used = np.flatnonzero(pairs)
-    pairs = pairs[used]
-    mean = contrasts[used] / pairs
+def _estimate(sums: np.ndarray, estimator: str, edges: np.ndarray) -> EmpiricalVariogram:
+    used = np.flatnonzero(sums[0])
+    pairs = sums[0, used]
+    distance, mean = sums[1:, used] / pairs
     semivariance = mean / 2 if estimator == "classical" else mean**4 / (0.914 + 0.988 / pairs)
-    distance = distances[used] / pairs
-    return EmpiricalVariogram(pairs.astype(np.int64), distance, semivariance, used, edges, azimuth)
-
-
-class _Pairs:
-    """Walks over pairs of compact groups of samples, and skips those beyond the cutoff."""
-
-    def __init__(
-        self, xy: np.ndarray, values: np.ndarray, lags: Lags, edges: np.ndarray, cuts: np.ndarray
-    ) -> None:
-        self._lags, self._cuts, self._count = lags, np.radians(cuts), len(edges) - 1
-        self._unit = edges[-1] / self._count / _SHRINK  # In it, a distance's floor is its lag.
-        self._edges = edges[1:] / edges[-1] * self._count
-        groups = compact_groups(xy, -(-len(xy) // _GROUP_SIZE))
-        self._xy = [(xy[group] - xy[0]) / self._unit for group in groups]
-        self._values = [np.asarray(values[group], dtype=float)[:, None] for group in groups]
-        self._low = np.array([part.min(axis=0) for part in self._xy])
-        self._high = np.array([part.max(axis=0) for part in self._xy])
-
-    def sums(self, job: Job) -> np.ndarray:
-        """Of pairs, distances and contrasts, shaped (3, sectors, lags)."""
-        sums = np.sum(list(job.map(partial(self._from, job), range(len(self._xy)))), axis=0)
-        sums[1] *= self._unit
-        return sums.reshape(3, self._count + 1, -1)[:, :-1].transpose(0, 2, 1)
-
-    def _from(self, job: Job, first: int) -> np.ndarray:
-        gaps = np.maximum(
-            self._low[first:] - self._high[first], self._low[first] - self._high[first:]
-        )
-        near = first + np.flatnonzero(np.hypot(*np.maximum(gaps, 0).T) < self._count)
-        job.check()
-        size = (self._count + 1) * (len(self._cuts) + 1)
-        sums = np.zeros((3, size))
-        for second in near.tolist():
-            bins, *weights = self._between(first, second)
-            for total, weight in zip(sums, (None, *weights)):
-                total += np.bincount(bins, weight, size)
-        return sums
-
-    def _between(self, first: int, second: int) -> Sequence[np.ndarray]:
-        """The bin, distance and contrast of each pair. The last lag gathers what does not count."""
-        here, there = self._xy[first], self._xy[second]
-        distances = cdist(here, there, "sqeuclidean")
-        np.minimum(np.sqrt(distances, out=distances), self._count, out=distances)
-        if self._lags.boundaries:
-            bins = np.searchsorted(self._edges, distances, side="right")
-        else:
-            bins = distances.astype(np.intp)
-        if first == second:
-            bins[np.tri(len(here), dtype=bool)] = self._count
-        if len(self._cuts):
-            angles = np.arctan2(here[:, :1] - there[:, 0], here[:, 1:] - there[:, 1])
-            angles += np.pi * (angles < 0)
-            bins = bins * (len(self._cuts) + 1) + np.searchsorted(self._cuts, angles)
-        contrasts = self._values[first] - self._values[second].T
-        if self._lags.estimator == "classical":
-            contrasts *= contrasts
-        else:
-            contrasts = np.sqrt(np.abs(contrasts))
-        return bins.ravel(), distances.ravel(), contrasts.ravel()
+    return EmpiricalVariogram(pairs.astype(np.int64), distance, semivariance, used, edges)

@@ -15,14 +15,15 @@ from ..prediction.distributions import Normal
 from ..prediction.predictor import Sites, Training
 from .covariance import Block, Covariance
 from .drift import Drift, Terms
-from .fitting import distinct, fit_variogram
+from .fitting import Fit, fit_variogram
 from .models import Variogram
-from .nearest import Nearest, Search
+from .nearest import Nearest
 from .patches import Patches
+from .residuals import distinct
+from .search import Search
 from .solver import Estimate, Neighbourhood, Observations, System
 from .spec import VariogramSpec
 
-MOST_FOR_GLOBAL = 2000
 GLOBAL_SAMPLES = Limit(
     "samples", 6000, "Leave MAX_NEIGHBOURS empty: blended patches come very near to it."
 )
@@ -60,7 +61,7 @@ class Kriging:
         xy, values = merged.sites.xy, (merged.values - terms.level)[:, None]
         data = Observations(xy, covariance.plane(xy), terms.at(merged.sites), values, errors)
         solver = Solver.of(covariance, terms, data, self.search, solving)
-        return KrigingPredictor(replace(self, variogram=variogram), fit.how, merged, places, solver)
+        return KrigingPredictor(replace(self, variogram=variogram), fit, merged, places, solver)
 
     def to_dict(self) -> dict[str, Any]:
         """Of a predictor's `method`, whose variogram is fixed."""
@@ -87,9 +88,10 @@ class Solver:
         cls, covariance: Covariance, terms: Terms, data: Observations, search: Search, job: Job
     ) -> Solver:
         neighbourhood: Neighbourhood
-        if search.max_distance or (search.max_neighbours or len(data)) < len(data):
+        kind = search.kind(len(data))
+        if kind == "nearest":
             neighbourhood = Nearest(covariance, data, search)
-        elif search.max_neighbours or len(data) <= MOST_FOR_GLOBAL:
+        elif kind == "global":
             GLOBAL_SAMPLES.check(len(data), "A global neighbourhood")
             neighbourhood = System(covariance, data)
         else:
@@ -116,6 +118,12 @@ class Solver:
             drift = np.einsum("m,tmp->tp", block.weights, drift)[:, None]
         return self.neighbourhood.estimate(sites.xy, drift, spread)
 
+    def predict(self, sites: Sites, *, spread: bool = True) -> Normal:
+        mean, covariance = self.estimate(sites, spread=spread)
+        if not spread:
+            return Normal.mean_only(mean[:, 0, 0] + self.terms.level)
+        return self.normal(mean[:, 0, 0], covariance[:, 0, 0])
+
     def __call__(self, sites: Sites) -> np.ndarray:
         """The means at points, shaped (sites, fields)."""
         return self.estimate(sites, spread=False).mean[:, 0]
@@ -131,23 +139,23 @@ class KrigingPredictor:
     """`method` has the variogram fixed, and with `training` makes this predictor again."""
 
     method: Kriging
-    how_fitted: str
+    fit: Fit
     training: Training  # With replicates merged.
     places: np.ndarray  # For each sample that was given, its row in `training`.
     solver: Solver
 
     @property
     def variogram(self) -> Variogram:
-        return self.solver.covariance.variogram
+        return self.fit.variogram
+
+    def describe_neighbourhood(self) -> str:
+        return self.method.search.describe(len(self.training))
 
     def predict(self, sites: Sites, *, spread: bool = True) -> Normal:
-        mean, covariance = self.solver.estimate(sites, spread=spread)
-        if not spread:
-            return Normal.mean_only(mean[:, 0, 0] + self.solver.terms.level)
-        return self.solver.normal(mean[:, 0, 0], covariance[:, 0, 0])
+        return self.solver.predict(sites, spread=spread)
 
     def interpolator(self, values: np.ndarray) -> Solver:
-        """Applies this predictor's weights to other fields with mean 0, shaped (samples, fields)."""
+        """This predictor's weights for other fields with mean 0, shaped (samples, fields)."""
         solver = self.solver
         data = replace(solver.data, values=np.asarray(values, dtype=float))
         return Solver.of(solver.covariance, solver.terms, data, solver.search, Job(threads=1))
@@ -172,10 +180,8 @@ class KrigingPredictor:
         if isinstance(neighbourhood, System):
             mean, covariance = neighbourhood.held_out(rows[None])
             return mean[0, :, 0], np.diag(covariance[0])
-        held, rest = (
-            solver.data.take(rows),
-            solver.data.take(np.delete(np.arange(len(solver.data)), rows)),
-        )
+        held = solver.data.take(rows)
+        rest = solver.data.take(np.delete(np.arange(len(solver.data)), rows))
         if isinstance(neighbourhood, Patches):
             neighbourhood = Patches(solver.covariance, rest, job)
         else:

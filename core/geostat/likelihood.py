@@ -6,12 +6,11 @@ neighbours, and ever sparser groups that span more of the area, are taken as ind
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from .covariance import LINEAR_MARGIN, distances
+from .covariance import LINEAR_MARGIN
+from .distances import distances
 from .models import Variogram
 from .solver import CHUNK, Trend, factorise
 from .subsets import compact_groups, shuffled
@@ -23,20 +22,8 @@ _THINNING = 6
 _STEP = 1e-6
 
 
-@dataclass(frozen=True)
-class Deviance:
-    """Minus twice the log likelihood, but for a constant, of a variogram times `scale`.
-
-    `gradient` is by the nugget, the partial sill and the four numbers of axes @ axes'.
-    """
-
-    value: float
-    scale: float
-    gradient: np.ndarray
-
-
 def natural_parameters(variogram: Variogram) -> np.ndarray:
-    """What `Deviance.gradient` refers to."""
+    """What gradients refer to: the nugget, the partial sill and the numbers of axes @ axes'."""
     axes = variogram.axes
     return np.array([variogram.nugget, variogram.psill, *(axes @ axes.T).ravel()])
 
@@ -45,45 +32,46 @@ class Likelihood:
     """For coordinates that span about 1. `drift` is shaped (n, p)."""
 
     def __init__(
-        self,
-        xy: np.ndarray,
-        values: np.ndarray,
-        drift: np.ndarray,
-        errors: np.ndarray,
-        groups: np.ndarray,
+        self, xy: np.ndarray, values: np.ndarray, drift: np.ndarray, errors: np.ndarray
     ) -> None:
-        self._xy = xy[groups] - xy[groups].mean(axis=1, keepdims=True)
-        self._errors = errors[groups]
+        groups = _groups(xy)
         # A term that the chosen groups happen not to see is left out.
         basis, strengths, _ = np.linalg.svd(drift[groups.ravel()], full_matrices=False)
         basis = basis[:, strengths > 1e-8 * strengths.max(initial=0)]
-        self._columns = np.dstack([basis.reshape(*groups.shape, basis.shape[1]), values[groups]])
-        self.count = groups.size - basis.shape[1]
-        self.has_errors = bool(self._errors.any())
-
-    def deviance(self, variogram: Variogram, *, rescale: bool, gradient: bool = True) -> Deviance:
-        """With `rescale`, nugget and partial sill are multiplied by the most likely factor."""
-        step = max(CHUNK // self._xy.shape[1] ** 2, 1)
-        batches = [
-            _Batch(
-                variogram,
-                *(whole[at : at + step] for whole in (self._xy, self._columns, self._errors)),
-            )
-            for at in range(0, len(self._xy), step)
+        columns = np.dstack([basis.reshape(*groups.shape, basis.shape[1]), values[groups]])
+        wholes = (xy[groups] - xy[groups].mean(axis=1, keepdims=True), columns, errors[groups])
+        step = max(CHUNK // groups.shape[1] ** 2, 1)
+        self._batches = [
+            [whole[at : at + step] for whole in wholes] for at in range(0, len(groups), step)
         ]
-        products = np.sum([batch.products for batch in batches], axis=0)
-        trend = Trend.solve(products[:-1])
-        contrast = np.append(-trend.coefficients, 1.0)
-        squares = max(sum(np.sum((batch.white @ contrast) ** 2) for batch in batches), 1e-300)
-        scale = squares / self.count if rescale else 1.0
-        value = sum(batch.log_determinant for batch in batches) + squares / scale
-        value += self.count * np.log(scale) + np.linalg.slogdet(products[:-1, :-1])[1]
-        slopes = np.zeros(6)
-        if gradient:
-            fitted = np.outer(contrast, contrast) / scale
-            fitted[:-1, :-1] += trend.covariance
-            slopes += np.sum([batch.gradient(fitted) for batch in batches], axis=0)
-        return Deviance(float(value), float(scale), slopes)
+        self.count = groups.size - basis.shape[1]
+        self.has_errors = bool(errors.any())
+
+    def at(self, variogram: Variogram) -> Evaluation:
+        return Evaluation([_Batch(variogram, *batch) for batch in self._batches], self.count)
+
+
+class Evaluation:
+    """The likelihood of one variogram, or of its covariances times any `scale`."""
+
+    def __init__(self, batches: list[_Batch], count: int) -> None:
+        self._batches, self._count = batches, count
+        self._products = np.sum([batch.products for batch in batches], axis=0)
+        self._trend = Trend.solve(self._products[:-1])
+        self._contrast = np.append(-self._trend.coefficients, 1.0)
+        squares = sum(np.sum((batch.white @ self._contrast) ** 2) for batch in batches)
+        self.squares = max(float(squares), 1e-12)  # Of the whitened residuals.
+
+    def deviance(self, scale: float = 1.0) -> float:
+        """Minus twice the log likelihood, but for a constant."""
+        determinants = sum(batch.log_determinant for batch in self._batches)
+        determinants += np.linalg.slogdet(self._products[:-1, :-1])[1]
+        return float(determinants + self._count * np.log(scale) + self.squares / scale)
+
+    def gradient(self, scale: float = 1.0) -> np.ndarray:
+        fitted = np.outer(self._contrast, self._contrast) / scale
+        fitted[:-1, :-1] += self._trend.covariance
+        return np.sum([batch.gradient(fitted) for batch in self._batches], axis=0)
 
 
 class _Batch:
@@ -124,7 +112,7 @@ class _Batch:
         return np.array([by_nugget, by_psill, *by_metric.ravel()])
 
 
-def likelihood_groups(xy: np.ndarray) -> np.ndarray:
+def _groups(xy: np.ndarray) -> np.ndarray:
     """Sample indices, shaped (groups, size)."""
     if len(xy) <= MOST_EXACT:
         return np.arange(len(xy))[None]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,10 @@ class Variogram:
     def to_dict(self) -> dict[str, Any]:
         content = asdict(self)
         return {key: value if key == "model" else float(value) for key, value in content.items()}
+
+    def times(self, factor: float) -> Variogram:
+        """With all semivariances multiplied."""
+        return replace(self, nugget=self.nugget * factor, psill=self.psill * factor)
 
     @property
     def sill(self) -> float:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..errors import ScorpanError
 from ..jobs.job import Job
 from ..limits import Limit
 from .covariance import SAME_PLACE_METRES, Covariance
+from .search import Search
 from .solver import CHUNK, Estimate, Observations, Trend, factorise, gram
 
 NEIGHBOURS = Limit(
@@ -22,27 +20,16 @@ _TARGETS_A_SEARCH = 4096
 _OPEN_DRIFT = 1e6  # A variance of this many sills means that the neighbours leave the drift open.
 
 
-@dataclass(frozen=True)
-class Search:
-    """Distances are plain metres, also under anisotropy, as in gstat."""
-
-    max_neighbours: int | None = None
-    max_distance: float | None = None
-
-    def __post_init__(self) -> None:
-        if any(limit is not None and not limit > 0 for limit in vars(self).values()):
-            raise ScorpanError("MAX_NEIGHBOURS and MAX_DISTANCE must be more than 0, or empty.")
-
-
 class Nearest:
     """A small system for each target, solved in batches."""
 
     def __init__(self, covariance: Covariance, data: Observations, search: Search) -> None:
         self._covariance, self._data, self._search = covariance, data, search
-        self._tree = cKDTree(data.xy)
+        self._corner = data.xy.min(axis=0)
+        self._tree = cKDTree(self._local(data.xy))
         self._reach = (search.max_distance or np.inf) + SAME_PLACE_METRES
         self._columns = np.hstack([data.drift, data.values])
-        self.size = self._most_within_reach(data.xy[:: -(-len(data) // 200)])
+        self._size = self._most_within_reach(data.xy[:: -(-len(data) // 200)])
 
     def estimate(self, xy: np.ndarray, drift: np.ndarray, spread: bool) -> Estimate:
         parts = [slice(at, at + _TARGETS_A_SEARCH) for at in range(0, len(xy), _TARGETS_A_SEARCH)]
@@ -54,16 +41,20 @@ class Nearest:
         def krige(rows: np.ndarray) -> Estimate:
             return self._krige(data.xy[rows], data.drift[rows, None], skip=1)
 
-        tasks = min(1 + len(data) * self.size**2 // 10_000_000, len(data))
+        tasks = min(1 + len(data) * self._size**2 // 10_000_000, len(data))
         mean, covariance = Estimate.joined(
             list(job.map(krige, np.array_split(np.arange(len(data)), tasks)))
         )
         return Estimate(mean, covariance + data.error_variance[:, None, None])
 
+    def _local(self, xy: np.ndarray) -> np.ndarray:
+        """Rounded, so that ties between neighbours fall the same way wherever the samples lie."""
+        return np.round(xy - self._corner, 7)
+
     def _most_within_reach(self, xy: np.ndarray) -> int:
         count = min(self._search.max_neighbours or len(self._data), len(self._data))
         if self._search.max_distance is not None and count > 64:
-            within = self._tree.query_ball_point(xy, self._reach, return_length=True)
+            within = self._tree.query_ball_point(self._local(xy), self._reach, return_length=True)
             count = min(count, int(within.max()))
         NEIGHBOURS.check(count, "A neighbourhood")
         return max(count, 1)
@@ -72,7 +63,7 @@ class Nearest:
         """`skip` is 1 to leave out the nearest sample, which is the target itself."""
         count = self._most_within_reach(xy)
         ranks = np.arange(1, count + 1) + skip
-        found = self._tree.query(xy, ranks, distance_upper_bound=self._reach)[1]
+        found = self._tree.query(self._local(xy), ranks, distance_upper_bound=self._reach)[1]
         targets = self._covariance.plane(xy)
         step = max(2 * CHUNK // (count + len(self._covariance.offsets)) ** 2, 1)
         parts = [slice(at, at + step) for at in range(0, len(xy), step)]

@@ -9,12 +9,13 @@ import numpy as np
 from ..errors import ScorpanError
 from ..jobs.job import Job
 from ..prediction.predictor import Sites, Training
+from .distances import diagonal
 from .drift import Drift
-from .empirical import EmpiricalVariogram, Lags, diagonal, directional_variograms
+from .empirical import EmpiricalVariogram, Lags
 from .least_squares import FEWEST_LAGS, fit_least_squares
 from .models import Variogram
+from .residuals import Residuals, distinct
 from .spec import VariogramSpec
-from .subsets import scattered_part
 
 MOST_SAMPLES = 6000
 
@@ -67,12 +68,10 @@ def scale_range(
     """The widest limits of the eight directions whose fits count; failing those, the isotropic."""
     if not 0 < cutoff_fraction <= 1:
         raise ScorpanError("CUTOFF_FRACTION must be more than 0 and at most 1, such as 0.85.")
-    training = Training(Sites.at(xy), values)
-    residuals = Drift(trend).terms(training, job).residuals(training)
-    if residuals.std() < 1e-9 * values.std():  # The trend is all there is; the rest is rounding.
-        residuals = np.zeros(len(values))
-    lags, part = Lags(cutoff_fraction * diagonal(xy)), scattered_part(xy, MOST_SAMPLES)
-    whole, *directions = map(_fit, directional_variograms(xy[part], residuals[part], job, lags))
+    training = distinct(Training(Sites.at(xy), values))[0]
+    residuals = Residuals.of(training, Drift(trend), job)
+    lags = Lags(cutoff_fraction * diagonal(xy))
+    whole, *directions = map(_fit, residuals.variograms(lags, job, 8, most=MOST_SAMPLES))
     return ScaleRange(whole, tuple(directions))
 
 

@@ -12,6 +12,7 @@ Simple kriging has no drift, and ordinary kriging a column of ones (Cressie 1993
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -120,6 +121,12 @@ class System:
         self._duals = white.T @ self._whitener
         self.products = white[:, : data.drift.shape[1]].T @ white
         self._trend = trend
+
+    def over(self, covariance: Covariance) -> System:
+        """The same factorisation, for another block."""
+        other = copy.copy(self)
+        other._covariance = covariance
+        return other
 
     @property
     def trend(self) -> Trend:

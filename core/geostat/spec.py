@@ -60,6 +60,11 @@ class VariogramSpec:
         return Axes(self.azimuth, self.ratio)
 
     @property
+    def tries_anisotropy(self) -> bool:
+        is_automatic = self.model == self.anisotropy == "automatic"
+        return is_automatic and self.azimuth is None and self.ratio is None
+
+    @property
     def complete(self) -> Variogram | None:
         """The variogram, if nothing is left to fit. Kappa is then 0.5 unless given, as in gstat."""
         has_range = self.range is not None or self.model == "linear"

@@ -11,18 +11,18 @@ from rasters import values_at
 from scipy.spatial.distance import cdist
 
 from scorpan.core.geostat.covariance import Block
+from scorpan.core.geostat.distances import diagonal
 from scorpan.core.geostat.drift import Drift
 from scorpan.core.geostat.empirical import (
     Lags,
-    diagonal,
     directional_variograms,
     empirical_variogram,
 )
 from scorpan.core.geostat.fitting import fit_variogram
 from scorpan.core.geostat.kriging import Kriging
 from scorpan.core.geostat.least_squares import squared_error
-from scorpan.core.geostat.nearest import Search
 from scorpan.core.geostat.scale_range import scale_range
+from scorpan.core.geostat.search import Search
 from scorpan.core.geostat.spec import VariogramSpec
 from scorpan.core.jobs.job import Job
 from scorpan.core.prediction.predictor import Column, Sites, Training
