@@ -85,15 +85,12 @@ def make_map(
     covariates: Covariates | None,
     request: MapRequest,
     job: Job,
-    *,
-    more_layers: Callable[[Model], Sequence[Layer]] = lambda _: (),
     tile_size: int = TILE_SIZE,
 ) -> MapResult:
     """Fit `method`, validate it and write what is asked for."""
     fitting, rest = job.split(1, 6)
     model = fit_model(samples, method, covariates, request.transform, fitting)
-    with job:
-        return map_model(model, request, rest, more_layers(model), tile_size)
+    return map_model(model, request, rest, tile_size=tile_size)
 
 
 def map_model(
