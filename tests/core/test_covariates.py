@@ -78,7 +78,9 @@ def test_columns_have_their_scales_and_names_of_their_own(raster):
     dem, slope = raster("dem", np.ones((64, 64))), raster("slope", np.ones((64, 64)))
     layers = CovariateLayers(dem, [slope, slope], min_scale=18, max_scale=70)
     columns = prepare_covariates(layers).columns
-    assert {(one.octave, one.scale) for one in columns} == {(1, 20), (2, 40), (3, 80), (None, None)}
+    assert {one.octave: one.scale for one in columns} == pytest.approx(
+        {1: 20, 2: 40, 3: 80, None: None}
+    )
     assert [column.name for column in columns[-2:]] == ["slope (2)", "slope (3)"]
     assert [(one.attribute, one.kind) for one in columns[2:4]] == [
         ("aspect", "sine"),

@@ -1,0 +1,144 @@
+"""Any learner, fitted once or to bootstrap resamples (Efron 1979), with honest intervals.
+
+The spread of the fits only says how well their mean is known. A new sample also differs from
+that mean, so the prediction interval adds the error on samples that the fits never saw:
+
+    scale = sqrt(mean squared held-out error + variance of the fits)
+
+and its quantiles are those of the held-out errors, each divided by its own scale.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..data.samples import place_numbers
+from ..jobs.job import Job
+from ..limits import Limit
+from ..prediction.distributions import Calibrated, Distribution
+from ..prediction.folds import random_folds
+from ..prediction.predictor import Sites, Training
+from .learners import BaseLearner, LearnerOptions, learner_class
+
+RESAMPLED = Limit("samples over all its fits", 20_000_000, "Use fewer BOOTSTRAPS.")
+PERCENTILES = "percentiles"
+# With fewer fits, too few of them have left a sample out, and folds give the errors instead.
+FEWEST_FOR_OUT_OF_BAG = 20
+INNER_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Percentiles(Distribution):
+    """The fits' own distribution, from their predictions shaped (fits, n)."""
+
+    fits: np.ndarray
+
+    @property
+    def mean(self) -> np.ndarray:
+        return _mean(self.fits)
+
+    @property
+    def sd(self) -> np.ndarray:
+        return np.sqrt(_mean((self.fits - self.mean) ** 2))
+
+    def quantile(self, probability: float) -> np.ndarray:
+        rank = probability * (len(self.fits) - 1)
+        below, above = self._sorted[int(rank)], self._sorted[int(np.ceil(rank))]
+        return below + rank % 1 * (above - below)
+
+    def cdf(self, value: float | np.ndarray) -> np.ndarray:
+        return np.mean(self.fits <= value, axis=0)
+
+    @cached_property
+    def _sorted(self) -> np.ndarray:
+        return np.sort(self.fits, axis=0)
+
+
+@dataclass(frozen=True)
+class Bagged(Calibrated):
+    """The prediction, with the `percentiles` of the fits, which are a confidence interval."""
+
+    percentiles: Percentiles
+
+    def members(self) -> dict[str, Distribution]:
+        return {PERCENTILES: self.percentiles} if len(self.percentiles.fits) > 1 else {}
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    learner: BaseLearner
+    fits: Sequence[Any]
+    rmse: float
+    held_out_errors: np.ndarray
+
+    def predict(self, sites: Sites, *, spread: bool = True) -> Bagged:
+        found = Percentiles(self.learner.predict(self.fits, sites.features))
+        return Bagged(found.mean, np.hypot(self.rmse, found.sd), self._errors, found)
+
+    @cached_property
+    def _errors(self) -> np.ndarray:
+        return np.sort(self.held_out_errors)
+
+
+@dataclass(frozen=True)
+class BootstrapMethod:
+    """Locations are resampled, so replicates stay together."""
+
+    options: LearnerOptions = field(default_factory=LearnerOptions)
+
+    def fit(self, training: Training, job: Job) -> Bootstrap:
+        options, features = self.options, training.sites.features
+        count = max(options.bootstraps, 1)
+        RESAMPLED.check(count * len(training), "The bootstrap")
+        has_bags = count >= FEWEST_FOR_OUT_OF_BAG
+        tuning, fitting, testing = job.split(1, count, 1 if has_bags else INNER_FOLDS)
+        learner = learner_class(options.learner)(training, options, tuning)
+        times = self._resamples(training, count)
+        fits = self._fit_each(learner, times, fitting)
+        predicted = _predict(learner, fits, features, testing)
+        if not has_bags:
+            folds = random_folds(training.sites.xy, INNER_FOLDS, options.seed)
+            times = folds != np.unique(folds)[:, None]
+            tested = _predict(learner, self._fit_each(learner, times, testing), features, testing)
+        unseen = times == 0
+        unseen |= ~unseen.any(axis=0)  # A rare sample is in every resample.
+        held_out = np.average(predicted if has_bags else tested, axis=0, weights=unseen)
+        errors = training.values - held_out
+        rmse = float(np.sqrt(np.mean(errors**2)))
+        scale = np.hypot(rmse, Percentiles(predicted).sd)
+        return Bootstrap(learner, fits, rmse, errors / np.where(scale > 0, scale, 1))
+
+    def _resamples(self, training: Training, count: int) -> np.ndarray:
+        """How often each sample is in each resample."""
+        if count == 1:
+            return np.ones((1, len(training)), dtype=int)
+        places = place_numbers(training.sites.xy)
+        total = int(places.max()) + 1
+        drawn = np.random.default_rng(self.options.seed).integers(total, size=(count, total))
+        return np.array([np.bincount(one, minlength=total)[places] for one in drawn])
+
+    def _fit_each(self, learner: BaseLearner, times: np.ndarray, job: Job) -> list[Any]:
+        parts = job.split(*[1] * len(times))
+
+        def fit(index: int) -> Any:
+            rows = np.repeat(np.arange(times.shape[1]), times[index])
+            return learner.fit(rows, self.options.seed * len(times) + index, parts[index])
+
+        return list(job.map(fit, range(len(times))))
+
+
+def _predict(
+    learner: BaseLearner, fits: Sequence[Any], features: np.ndarray, job: Job
+) -> np.ndarray:
+    parts = np.array_split(features, -(-len(features) // 1024))
+    return np.hstack(list(job.map(lambda part: learner.predict(fits, part), parts)))
+
+
+def _mean(rows: np.ndarray) -> np.ndarray:
+    """Added in order, as NumPy's own order would depend on the number of sites."""
+    return sum(rows[1:], rows[0]) / len(rows)
