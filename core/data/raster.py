@@ -54,6 +54,7 @@ class Raster:
     bands: tuple[Band, ...]
     classes: tuple[str, ...]  # The first band's names for the codes 0, 1, 2...
     missing_ranges: tuple[tuple[float, float], ...]
+    files: tuple[str, ...]  # All that it is read from, such as a virtual raster's sources.
     _stored: Window
     _to_pixels: tuple[float, ...] | None  # None where the file is stored north-up.
     _handles: _Handles = field(compare=False, repr=False)
@@ -88,8 +89,10 @@ class Raster:
             None if grid.geotransform == geotransform else gdal.InvGeoTransform(geotransform)
         )
         classes = tuple(dataset.GetRasterBand(1).GetCategoryNames() or ())
-        ranges = tuple(missing_ranges)
-        return cls(path, name, grid, bands, classes, ranges, stored, to_pixels, _Handles(path))
+        ranges, files = tuple(missing_ranges), tuple(dataset.GetFileList() or ())
+        return cls(
+            path, name, grid, bands, classes, ranges, files, stored, to_pixels, _Handles(path)
+        )
 
     @property
     def band_names(self) -> list[str]:
