@@ -14,8 +14,6 @@ from ...core.errors import ScorpanError
 if TYPE_CHECKING:
     from ...core.data.raster import Raster
 
-_LAYER_TYPES = ("source", "vector", "raster", "multilayer", "file")
-
 
 def is_null(value: object) -> bool:
     return value is None or (isinstance(value, QVariant) and value.isNull())
@@ -100,30 +98,36 @@ class Inputs:
         return str(value)
 
     def input_files(self) -> Iterator[str]:
+        """All that the inputs are read from, with a virtual raster's sources."""
         for definition in self.algorithm.parameterDefinitions():
             name, kind = definition.name(), definition.type()
-            if kind not in _LAYER_TYPES or not self.given(name):
-                continue
-            if kind == "file" or (kind == "multilayer" and not _holds_rasters(definition)):
-                yield from [self[name]] if kind == "file" else self[name]
-                continue
-            for layer in self._layers(definition):
-                parts = qgis.QgsProviderRegistry.instance().decodeUri(
-                    layer.providerType(), layer.source()
-                )
-                yield parts.get("path") or ""
+            if kind == "source" and self.given(name):
+                yield self._source_file(name)
+            elif kind in ("raster", "multilayer", "file") and self.given(name):
+                for value in self[name] if kind == "multilayer" else [self[name]]:
+                    yield from [value] if isinstance(value, str) else value.files
 
-    def _layers(self, definition: Any) -> list[qgis.QgsMapLayer]:
+    def _source_file(self, name: str) -> str:
+        value = self.parameters[name]
+        if isinstance(value, qgis.QgsProcessingFeatureSourceDefinition):
+            value = value.source
+        layer = self.algorithm.parameterAsVectorLayer({name: value}, name, self.context)
+        if layer is None:
+            return ""
+        registry = qgis.QgsProviderRegistry.instance()
+        return registry.decodeUri(layer.providerType(), layer.source()).get("path") or ""
+
+    def _rasters(self, definition: Any) -> list[Raster]:
         arguments = (self.parameters, definition.name(), self.context)
         if definition.type() == "multilayer":
-            return self.algorithm.parameterAsLayerList(*arguments)
-        if definition.type() == "raster":
-            return list(filter(None, [self.algorithm.parameterAsRasterLayer(*arguments)]))
+            layers = self.algorithm.parameterAsLayerList(*arguments)
+        else:
+            layers = list(filter(None, [self.algorithm.parameterAsRasterLayer(*arguments)]))
         value = self.parameters[definition.name()]
-        if isinstance(value, qgis.QgsProcessingFeatureSourceDefinition):
-            arguments = ({definition.name(): value.source}, *arguments[1:])
-        layer = self.algorithm.parameterAsVectorLayer(*arguments)
-        return [] if layer is None else [layer]
+        # In a model nothing has checked the list, and QGIS skips what it cannot open.
+        if not layers or (isinstance(value, list) and len(layers) < len(value)):
+            raise ScorpanError(f"{definition.name()} has a raster that cannot be opened: {value}.")
+        return [_raster(layer) for layer in layers]
 
     def _read(self, definition: Any) -> Any:
         name, kind, algorithm = definition.name(), definition.type(), self.algorithm
@@ -150,9 +154,7 @@ class Inputs:
         if kind == "multilayer" and not _holds_rasters(definition):
             return list(filter(None, algorithm.parameterAsFileList(*arguments))) if is_given else []
         if kind in ("raster", "multilayer"):
-            rasters = [_raster(layer) for layer in self._layers(definition)] if is_given else []
-            if is_given and not rasters:
-                raise ScorpanError(algorithm.invalidRasterError(self.parameters, name))
+            rasters = self._rasters(definition) if is_given else []
             return rasters if kind == "multilayer" else next(iter(rasters), None)
         if kind == "source":
             source = algorithm.parameterAsSource(*arguments) if is_given else None

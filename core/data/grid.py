@@ -194,7 +194,8 @@ class Grid:
     @property
     def cell_metres(self) -> float:
         """The side of a square with the ground area of the middle cell."""
-        return float(np.sqrt(abs(np.linalg.det(self.steps))))
+        (a, b), (c, d) = self.steps
+        return math.sqrt(abs(a * d - b * c))
 
     def spacing(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The ground width and height of the cells in these rows, which vary in degrees."""

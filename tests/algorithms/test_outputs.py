@@ -171,3 +171,10 @@ def test_outputs_load_named_and_styled():
         "zinc: prediction": "singlebandpseudocolor",
         "zinc: validation points": "graduatedSymbol",
     }
+
+
+def test_the_source_of_a_virtual_raster_is_an_input(tmp_path):
+    source = shutil.copy(MEUSE / "mask.tif", tmp_path / "mask.tif")
+    gdal.BuildVRT(str(tmp_path / "mask.vrt"), [str(source)]).FlushCache()
+    settings = {**KRIGING, "TEMPLATE": tmp_path / "mask.vrt", "OUTPUT": source}
+    assert "also an input" in refusal("ordinarykriging", **settings)
