@@ -8,7 +8,7 @@ from ..core.errors import ScorpanError
 from ..core.learn.learners import LearnerOptions, learner_names
 from .shared.algorithm import Group, ScorpanAlgorithm
 from .shared.covariates import declare_covariates, read_layers
-from .shared.forest import read_scales
+from .shared.forest import declare_applicability, read_scales
 from .shared.form import Form
 from .shared.grid import declare_grid
 from .shared.inputs import Inputs
@@ -20,6 +20,7 @@ from .shared.validation import declare_validation
 
 _DEFAULTS = LearnerOptions()
 _LOGGED_LINES = 60
+_EXTRAS = ("CI_LOWER", "CI_UPPER", "REALISATIONS", "RULES", "APPLICABILITY", "DISSIMILARITY")
 # Name, label, help, minimum, maximum.
 _COUNTS = (
     ("COMMITTEES", "Cubist: committees", "Each mends the errors of the one before.", 1, 100),
@@ -78,6 +79,7 @@ class BootstrapModel(ScorpanAlgorithm):
         declare_grid(form, advanced=True)
         declare_validation(form)
         declare_map(form)
+        declare_applicability(form)
         _declare_own_outputs(form)
 
     def check(self, inputs: Inputs) -> None:
@@ -85,7 +87,7 @@ class BootstrapModel(ScorpanAlgorithm):
             raise ScorpanError("CI_LOWER and CI_UPPER need several fits. Raise BOOTSTRAPS.")
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.bootstrap import BootstrapFiles, map_with_bootstrap
+        from ..core.workflows.bootstrap import BootstrapExtras, map_with_bootstrap
 
         samples, layers, report = read_samples(run), read_layers(run), run.output("REPORT")
         request = read_request(run, samples, layers.first)
@@ -96,17 +98,19 @@ class BootstrapModel(ScorpanAlgorithm):
             extrapolation=run["EXTRAPOLATION"] / 100,
             **{name.lower(): run[name] for name, *_ in _COUNTS},
         )
-        files = BootstrapFiles(*map(run.output, ("CI_LOWER", "CI_UPPER", "REALISATIONS", "RULES")))
+        paths: dict[str, Any] = {name.lower(): run.output(name) for name in _EXTRAS}
+        extras = BootstrapExtras(**paths, survey=bool(report))
         mapping, reporting = run.job.split(19, bool(report))
         scales = read_scales(run)
-        result = map_with_bootstrap(samples, layers, request, options, scales, files, mapping)
+        result = map_with_bootstrap(samples, layers, request, options, scales, extras, mapping)
         if 0 < len(result.explanation.text.splitlines()) <= _LOGGED_LINES:
             run.feedback.pushInfo(result.explanation.text)
         if report:
             from ..core.report.bootstrap import write_bootstrap_report
 
             write_bootstrap_report(result, report, reporting)
-        return deliver_map(run, result.map)
+        outside = result.survey.share_outside if result.survey else None
+        return {**deliver_map(run, result.map), "SHARE_OUTSIDE": outside}
 
 
 def _declare_own_outputs(form: Form) -> None:

@@ -30,6 +30,8 @@ class TerrainPyramid(ScorpanAlgorithm):
         declare_scale_limits(form, help_text, advanced=False)
         help_text = "Turns the heights into metres: 0.3048 for feet, 0.01 for centimetres."
         form.number("Z_FACTOR", "Z factor", help_text, 1, minimum=0, advanced=True)
+        help_text = "The file is about a third smaller, and takes several times as long to write."
+        form.switch("COMPRESS", "Compress the output", help_text, advanced=True)
         help_text = "On the DEM's grid, with bands named like slope_o2_160m."
         form.raster_output(
             "OUTPUT", "Terrain attributes", help_text, Style.SEPARATE_VALUES, optional=False
@@ -55,6 +57,7 @@ class TerrainPyramid(ScorpanAlgorithm):
             run["MIN_SCALE"],
             run["MAX_SCALE"],
             z_factor=run["Z_FACTOR"],
+            compress=run["COMPRESS"],
             job=writing,
         )
         if report:

@@ -67,6 +67,7 @@ class RasterWriter:
         job: Job,
         *,
         classes: Sequence[str] = (),
+        compress: bool = True,
     ) -> None:
         self._driver = check_format(path, len(band_names))
         self._failure = f"'{Path(path).name}' could not be written"
@@ -78,7 +79,7 @@ class RasterWriter:
         check_free_space(self._staged.parent, size, f"'{Path(path).name}'")
         self._tiff = self._staged if self._driver == "GTiff" else job.scratch() / "tiles.tif"
         with gdal_errors(self._failure, _REMEDY):
-            self._dataset = self._create(classes)
+            self._dataset = self._create(classes, compress)
         longest = min(_PREVIEW_SIDE, math.isqrt(_PREVIEW_CELLS // len(band_names)))
         self._stride = math.ceil(max(grid.shape) / longest)
         shape = [math.ceil(side / self._stride) for side in grid.shape]
@@ -122,10 +123,11 @@ class RasterWriter:
             if error is None:
                 raise
 
-    def _create(self, classes: Sequence[str]) -> gdal.Dataset:
-        options = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "INTERLEAVE=BAND"]
-        options += ["BIGTIFF=IF_SAFER", f"NUM_THREADS={self._job.threads}"]
-        options += [] if classes else ["PREDICTOR=3"]
+    def _create(self, classes: Sequence[str], compress: bool) -> gdal.Dataset:
+        options = ["TILED=YES", "INTERLEAVE=BAND", "BIGTIFF=IF_SAFER"]
+        if compress:
+            options += ["COMPRESS=DEFLATE", "ZLEVEL=1", f"PREDICTOR={1 if classes else 3}"]
+            options += [f"NUM_THREADS={self._job.threads}"]
         grid, kind = self._grid, gdal.GDT_Byte if classes else gdal.GDT_Float32
         dataset = gdal.GetDriverByName("GTiff").Create(
             str(self._tiff), grid.width, grid.height, len(self._band_names), kind, options

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -27,9 +27,10 @@ from .learners import BaseLearner, LearnerOptions, learner_class
 
 RESAMPLED = Limit("samples over all its fits", 20_000_000, "Use fewer BOOTSTRAPS.")
 PERCENTILES = "percentiles"
-# With fewer fits, too few of them have left a sample out, and folds give the errors instead.
-FEWEST_FOR_OUT_OF_BAG = 20
-INNER_FOLDS = 10
+INNER_FOLDS = 10  # These give the errors of a single fit.
+# With fewer, some samples would be in all of them. Those beyond BOOTSTRAPS only give errors.
+_FEWEST_RESAMPLES = 25
+_ROWS_A_TASK = 256
 
 
 @dataclass(frozen=True)
@@ -78,10 +79,10 @@ class Bootstrap:
 
     def predict(self, sites: Sites, *, spread: bool = True) -> Bagged:
         found = Percentiles(self.learner.predict(self.fits, sites.features))
-        return Bagged(found.mean, np.hypot(self.rmse, found.sd), self._errors, found)
+        return Bagged(found.mean, np.hypot(self.rmse, found.sd), self._sorted_errors, found)
 
     @cached_property
-    def _errors(self) -> np.ndarray:
+    def _sorted_errors(self) -> np.ndarray:
         return np.sort(self.held_out_errors)
 
 
@@ -95,28 +96,20 @@ class BootstrapMethod:
         options, features = self.options, training.sites.features
         count = max(options.bootstraps, 1)
         RESAMPLED.check(count * len(training), "The bootstrap")
-        has_bags = count >= FEWEST_FOR_OUT_OF_BAG
-        tuning, fitting, testing = job.split(1, count, 1 if has_bags else INNER_FOLDS)
-        learner = learner_class(options.learner)(training, options, tuning)
-        times = self._resamples(training, count)
-        fits = self._fit_each(learner, times, fitting)
-        predicted = _predict(learner, fits, features, testing)
-        if not has_bags:
+        if count == 1:
             folds = random_folds(training.sites.xy, INNER_FOLDS, options.seed)
-            times = folds != np.unique(folds)[:, None]
-            tested = _predict(learner, self._fit_each(learner, times, testing), features, testing)
-        unseen = times == 0
-        unseen |= ~unseen.any(axis=0)  # A rare sample is in every resample.
-        held_out = np.average(predicted if has_bags else tested, axis=0, weights=unseen)
-        errors = training.values - held_out
-        rmse = float(np.sqrt(np.mean(errors**2)))
-        scale = np.hypot(rmse, Percentiles(predicted).sd)
-        return Bootstrap(learner, fits, rmse, errors / np.where(scale > 0, scale, 1))
+            times = np.vstack([np.ones(len(folds), dtype=int), folds != np.unique(folds)[:, None]])
+        else:
+            times = self._resamples(training, max(count, _FEWEST_RESAMPLES))
+        tuning, fitting, testing = job.split(1, len(times), 1)
+        learner = learner_class(options.learner)(training, options, tuning)
+        fits = self._fit_each(learner, times, fitting)
+        parts = np.array_split(features, -(-len(features) // _ROWS_A_TASK))
+        predicted = np.hstack(list(testing.map(partial(learner.predict, fits), parts)))
+        return Bootstrap(learner, fits[:count], *_errors(training.values, predicted, times, count))
 
     def _resamples(self, training: Training, count: int) -> np.ndarray:
         """How often each sample is in each resample."""
-        if count == 1:
-            return np.ones((1, len(training)), dtype=int)
         places = place_numbers(training.sites.xy)
         total = int(places.max()) + 1
         drawn = np.random.default_rng(self.options.seed).integers(total, size=(count, total))
@@ -132,11 +125,17 @@ class BootstrapMethod:
         return list(job.map(fit, range(len(times))))
 
 
-def _predict(
-    learner: BaseLearner, fits: Sequence[Any], features: np.ndarray, job: Job
-) -> np.ndarray:
-    parts = np.array_split(features, -(-len(features) // 1024))
-    return np.hstack(list(job.map(lambda part: learner.predict(fits, part), parts)))
+def _errors(
+    observed: np.ndarray, predicted: np.ndarray, times: np.ndarray, count: int
+) -> tuple[float, np.ndarray]:
+    """The RMSE and the standardised errors, each from up to `count` fits that never saw it."""
+    unseen = times == 0
+    unseen |= ~unseen.any(axis=0)  # A rare sample is in every resample.
+    unseen &= np.cumsum(unseen, axis=0) <= count
+    mean = np.average(predicted, axis=0, weights=unseen)
+    variance = np.average((predicted - mean) ** 2, axis=0, weights=unseen)
+    squared = float(np.mean((observed - mean) ** 2))
+    return squared**0.5, (observed - mean) / np.sqrt(np.maximum(squared + variance, 1e-300))
 
 
 def _mean(rows: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ class Learner(RidgeLearner):
 
     def prepare(self, job: Job) -> None:
         self._encoding = Encoding.of(self.training.sites)
-        samples, count = self.design().shape
+        samples, count = self.design.shape
         self.penalties = np.full(count, LEAST_PENALTY * samples)
         if samples < _SAMPLES_A_TERM * count:
             job.info(

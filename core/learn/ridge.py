@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class RidgeLearner(BaseLearner):
         The update is MacKay's (1992): noise variance times the group's degrees of freedom, over
         the sum of its squared coefficients.
         """
-        design, values = self.design() - self.design().mean(axis=0), self.training.values
+        design, values = self.design - self.design.mean(axis=0), self.training.values
         values = (values - values.mean()) / (values.std() or 1)
         gram, moments = design.T @ design, design.T @ values
         self.penalties = np.ones(len(groups))
@@ -50,19 +51,18 @@ class RidgeLearner(BaseLearner):
             wanted = noise * np.bincount(groups, freedom) / sizes
             self.penalties = np.clip(wanted, 1e3 * LEAST_PENALTY, _MOST_PENALTY)[groups]
 
+    @cached_property
     def design(self) -> np.ndarray:
         """The samples' terms."""
-        if not hasattr(self, "_design"):
-            features = self.training.sites.features
-            count = self.terms(features[:1]).shape[1]
-            TERMS.check(count, "The model")
-            DESIGN.check(count * len(features), "The model")
-            self._design = self.terms(features)
-        return self._design
+        features = self.training.sites.features
+        count = self.terms(features[:1]).shape[1]
+        TERMS.check(count, "The model")
+        DESIGN.check(count * len(features), "The model")
+        return self.terms(features)
 
     def fit(self, rows: np.ndarray, seed: int, job: Job) -> np.ndarray:
         rows, times = np.unique(rows, return_counts=True)
-        design, values = self.design()[rows], self.training.values[rows]
+        design, values = self.design[rows], self.training.values[rows]
         centre, mean = times @ design / times.sum(), times @ values / times.sum()
         roots, unit = np.sqrt(times), self.penalties**-0.5
         design, values = (design - centre) * roots[:, None] * unit, (values - mean) * roots

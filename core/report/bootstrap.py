@@ -5,9 +5,10 @@ from __future__ import annotations
 from ..errors import counted, listing
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..learn.bootstrap import FEWEST_FOR_OUT_OF_BAG, INNER_FOLDS, PERCENTILES
+from ..learn.bootstrap import INNER_FOLDS, PERCENTILES
 from ..workflows.bootstrap import BootstrapMap
 from . import figures
+from .applicability import add_applicability
 from .forest import BEHRENS
 from .maps import map_page
 from .page import Page, number
@@ -37,6 +38,8 @@ def write_bootstrap_report(result: BootstrapMap, path: PathLike, job: Job | None
     )
     page = map_page(f"Map of {name}", summary, f"{learner.title}, {how}.", result.map, job)
     _add_methods(page, result, count)
+    if result.survey:
+        add_applicability(page, result.survey, model.samples)
     add_validation(page, result.map.validation)
     _add_intervals(page, result)
     explanation = result.explanation
@@ -63,7 +66,7 @@ def _add_methods(page: Page, result: BootstrapMap, count: int) -> None:
             f"Locations were resampled with replacement (Efron 1979; seed {result.options.seed}).",
             _EFRON,
         )
-    errors = "out-of-bag" if count >= FEWEST_FOR_OUT_OF_BAG else f"{INNER_FOLDS}-fold held-out"
+    errors = "out-of-bag" if count > 1 else f"{INNER_FOLDS}-fold held-out"
     page.methods(
         f"Prediction intervals include residual error, and were calibrated on {errors} residuals.",
         *result.predictor.inner.learner.references,

@@ -35,7 +35,8 @@ class Cycle:
         angles = values % self.period * (2 * np.pi / self.period)
         pairs = np.stack([np.sin(angles), np.cos(angles)], axis=1)
         if self.flat_code is not None:
-            pairs *= (values.astype(np.float32) != np.float32(self.flat_code))[:, None]
+            is_flat = values.astype(np.float32) == np.float32(self.flat_code)
+            pairs = np.where(is_flat[:, None], 0, pairs)
         return pairs.reshape(2 * len(values), *values.shape[1:])
 
 

@@ -91,8 +91,8 @@ class Pyramid:
         surface = self.surface(octave, nodes.padded(1))
         found = terrain_attributes(surface, width * 2**octave, height * 2**octave, names)
         if octave:
-            across = _spline(found, columns / 2**octave - left, axis=2)
-            return _spline(across, rows / 2**octave - top, axis=1)
+            across = _spline_across(found, columns / 2**octave - left)
+            return _spline_down(across, rows / 2**octave - top)
         if nodes.shape == (len(rows), len(columns)):
             return found
         return found.take(rows - top, axis=1).take(columns - left, axis=2)
@@ -131,20 +131,28 @@ def _gathered(make: Reader, whole: Window, size: int, outside: float, job: Job) 
     return _Patch(values, whole, outside)
 
 
-def _spline(nodes: np.ndarray, places: np.ndarray, axis: int) -> np.ndarray:
-    """A cubic B-spline along axis 1 or 2 of a stack, at places counted in nodes."""
+def _spline_across(nodes: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """A stack's values at places along its rows, which are counted in nodes."""
     before = places.astype(int)
-    past = (places - before).reshape((-1, 1) if axis == 1 else -1)
+    return _spline(lambda step: nodes.take(before + step, axis=2), places - before)
+
+
+def _spline_down(nodes: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The same down its columns. Runs of places between the same nodes share those nodes' rows."""
+    before = places.astype(int)
+    run = int(np.gcd.reduce(np.bincount(before)))
+    past = (places - before).reshape(-1, run, 1)
+    found = _spline(lambda step: nodes.take(before[::run] + step, axis=1)[:, :, None], past)
+    return found.reshape(len(nodes), len(places), -1)
+
+
+def _spline(node: Callable[[int], np.ndarray], past: np.ndarray) -> np.ndarray:
+    """The cubic B-spline of `node(-1)` to `node(2)`, at a share `past` of the way from 0 to 1."""
     short = 1 - past
-    weights = {-1: short * short * short / 6, 2: past * past * past / 6}
-    weights[1] = 2 / 3 - short * short * (1 - short / 2)
     # As differences from one node, so that rounding leaves a constant exactly constant.
-    start = nodes.take(before, axis)
-    found = np.zeros_like(start)
-    for step, weight in weights.items():
-        term = nodes.take(before + step, axis)
-        term -= start
-        term *= weight.astype(np.float32)
-        found += term
+    start = node(0)
+    found = (node(-1) - start) * (short * short * short / 6).astype("f4")
+    found += (node(2) - start) * (past * past * past / 6).astype("f4")
+    found += (node(1) - start) * (2 / 3 - short * short * (1 - short / 2)).astype("f4")
     found += start
     return found

@@ -39,11 +39,12 @@ def write_terrain_pyramid(
     max_scale: float | None = None,
     *,
     z_factor: float = 1.0,
+    compress: bool = False,
     job: Job | None = None,
 ) -> TerrainStack:
     """Every octave whose cell size in metres lies within the limits, on the DEM's own grid.
 
-    `z_factor` turns the DEM's heights into metres.
+    `z_factor` turns the DEM's heights into metres. To `compress` takes longer than all the rest.
     """
     job, grid = job or Job(), dem.grid
     if not attributes or not set(attributes) <= set(ATTRIBUTES):
@@ -53,19 +54,20 @@ def write_terrain_pyramid(
     octaves, cell = _octaves_within(dem, min_scale, max_scale, job), grid.cell_metres
     names = [band_name(name, octave, cell) for octave in octaves for name in attributes]
     building, writing = job.split(1, len(names))
-    with job, RasterWriter(path, grid, names, job) as writer:
+    with job, RasterWriter(path, grid, names, job, compress=compress) as writer:
         pyramid = Pyramid.build(
             grid, lambda window: z_factor * dem.read(grid, window), octaves, building
         )
 
         def derive(window: Window) -> np.ndarray:
             missing = np.isnan(pyramid.surface(0, window))
-            stack = np.full((len(octaves), len(attributes), *window.shape), np.nan, np.float32)
+            stack = np.empty((len(octaves), len(attributes), *window.shape), np.float32)
             if not missing.all():
                 rows, columns = (np.arange(cut.start, cut.stop) for cut in window.slices)
                 for layers, octave in zip(stack, octaves):
                     layers[...] = pyramid.attributes(octave, attributes, rows, columns)
-                stack[..., missing] = np.nan
+            if missing.any():
+                np.copyto(stack, np.nan, where=missing)
             return stack
 
         windows = grid.tiles(job.tile_size)

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from datasets import MEUSE, read_columns, shared
 from in_qgis import Log, column, point_layer, refusal, run
-from rasters import read_raster, values_at
+from landscapes import cell_centres
+from rasters import read_raster, values_at, write_raster
 
 ZINC = {
     "INPUT": MEUSE / "meuse.gpkg",
@@ -103,6 +104,17 @@ def test_a_folds_own_values_do_not_reach_its_predictions():
     after = held_out(np.where(first, 3 * values, values))
     np.testing.assert_array_equal(after[:, first], before[:, first])
     assert not np.allclose(after[1, ~first], before[1, ~first])
+
+
+def test_extrapolation_is_warned_of_and_outside_the_area_of_applicability(tmp_path):
+    rows, columns = np.divmod(np.random.default_rng(0).choice(600, 80, replace=False), 15)
+    samples = point_layer(cell_centres(rows, columns), z=columns + np.sin(rows))
+    layers, log = [write_raster(tmp_path / "x.tif", np.indices((40, 60))[1].astype("f4"))], Log()
+    settings = {"LEARNER": "linear", "CV": "none", "OUTPUT": NEW, "APPLICABILITY": NEW}
+    result = run("bootstrapmodel", log, INPUT=samples, FIELD="z", COVARIATES=layers, **settings)
+    assert "the learner extrapolates" in log.text
+    assert not read_raster(result["APPLICABILITY"])[:, 17:].any()
+    assert result["SHARE_OUTSIDE"] == pytest.approx(0.75, abs=0.04)
 
 
 def test_refusals(monkeypatch):

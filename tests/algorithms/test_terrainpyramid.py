@@ -36,7 +36,10 @@ def test_meuse_has_six_octaves_on_the_cells_of_its_dem(tmp_path):
     [(80, 320, [80, 160, 320]), (29.6, 677, [40, 80, 160, 320, 640]), (130, 150, [160])],
 )
 def test_the_octaves_within_the_limits_are_written(low, high, sizes):
-    found, whole = bands(DEM, ATTRIBUTES=["slope"], MIN_SCALE=low, MAX_SCALE=high), bands(DEM)
+    found, whole = (
+        bands(DEM, ATTRIBUTES=["slope"], MIN_SCALE=low, MAX_SCALE=high),
+        bands(DEM, COMPRESS=True),
+    )
     assert [int(name.rpartition("_")[2][:-1]) for name in found] == sizes
     for name, values in found.items():
         np.testing.assert_array_equal(values, whole[name])

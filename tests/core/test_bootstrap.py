@@ -81,7 +81,7 @@ def test_rules_in_numpy_equal_the_packages_predict(committees, neighbours):
 
 
 @pytest.mark.parametrize("learner", learner_names())
-@pytest.mark.parametrize("bootstraps", [1, 20])
+@pytest.mark.parametrize("bootstraps", [1, 3, 25])
 def test_every_learner_learns_and_its_intervals_hold(learner, bootstraps):
     training, testing = mixed(400), mixed(2000, 1)
     found = fitted(training, learner, bootstraps).predict(testing.sites)
