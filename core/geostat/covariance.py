@@ -63,7 +63,7 @@ class Covariance:
     def total(self) -> float:
         """The variance at a point, with a trace of nugget to keep rounding from the solver."""
         model = self.variogram
-        structured = model.psill + self.constant
+        structured = float(model.psill + self.constant)
         return structured + max(model.nugget, structured * (1e-10 if model.is_smooth else 1e-14))
 
     @cached_property

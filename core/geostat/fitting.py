@@ -33,13 +33,14 @@ _NO_NUGGET = 1e-4  # As a share of the sill.
 
 @dataclass(frozen=True)
 class Fit:
-    """`how` is "reml", "wls" or "given"."""
+    """`how` is one of FITS, or "given"."""
 
     variogram: Variogram
     how: str
 
     def describe(self) -> str:
         return {
+            "automatic": "fitted by restricted maximum likelihood with weak priors",
             "reml": "fitted by restricted maximum likelihood",
             "wls": "fitted by weighted least squares",
             "given": "as given",
@@ -59,7 +60,7 @@ def fit_variogram(
         elif spec.fit == "wls":
             fit = Fit(_by_least_squares(residuals, spec, job), "wls")
         else:
-            fit = Fit(_Problem(residuals, job).fit(spec), "reml")
+            fit = Fit(_Problem(residuals, job).fit(spec), spec.fit)
             if spec.nugget is None:
                 return fit
         return replace(fit, variogram=_with_nugget(fit.variogram, residuals, job))
@@ -137,8 +138,7 @@ class _Problem:
         return self._restored(best.variogram, spec)
 
     def deviance(self, variogram: Variogram) -> float:
-        nugget = max(variogram.nugget, 1e-10 * variogram.psill)
-        scaled = replace(variogram, nugget=nugget, range=variogram.range / self._length)
+        scaled = replace(variogram, range=variogram.range / self._length)
         return self._likelihood.at(scaled.times(1 / self._variance)).deviance()
 
     def _flat(self, candidate: VariogramSpec) -> Optimum:
@@ -151,8 +151,6 @@ class _Problem:
         length = None if spec.range is None else spec.range / self._length
         if spec.model == "linear":
             psill, length = psill and psill * self._length / (spec.range or 1.0), 1.0
-        if nugget == 0:
-            nugget = 1e-9 * (psill or 1.0)
         scaled = replace(spec, nugget=nugget, psill=psill, range=length)
         return RemlSearch(self._likelihood, scaled, axes, self._spacing, self._job)
 

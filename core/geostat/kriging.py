@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import ScorpanError
 from ..jobs.job import Job
+from ..jobs.workers import limit_blas
 from ..limits import Limit
 from ..prediction.distributions import Normal
 from ..prediction.predictor import Sites, Training
@@ -93,7 +94,8 @@ class Solver:
             neighbourhood = Nearest(covariance, data, search)
         elif kind == "global":
             GLOBAL_SAMPLES.check(len(data), "A global neighbourhood")
-            neighbourhood = System(covariance, data)
+            with limit_blas(1):
+                neighbourhood = System(covariance, data)
         else:
             neighbourhood = Patches(covariance, data, job)
         return cls(covariance, terms, data, search, neighbourhood)

@@ -20,6 +20,7 @@ _BUDGET = 400_000  # Pairs of samples in one evaluation.
 _SMALLEST_GROUP = 100
 _THINNING = 6
 _STEP = 1e-6
+_TRACE = 1e-10  # Of nugget, without which a smooth model's matrix is singular.
 
 
 def natural_parameters(variogram: Variogram) -> np.ndarray:
@@ -87,7 +88,7 @@ class _Batch:
         matrices = self._correlation + self._margin
         matrices *= variogram.psill
         own = np.arange(xy.shape[1])
-        matrices[:, own, own] += variogram.nugget + errors
+        matrices[:, own, own] += max(variogram.nugget, _TRACE * variogram.psill) + errors
         lower = factorise(matrices)
         self.log_determinant = 2 * np.log(lower[:, own, own]).sum()
         self._whitener = np.array([dtrtri(one.T, overwrite_c=True)[0].T for one in lower])

@@ -18,19 +18,22 @@ from scipy.spatial import cKDTree
 
 from ..jobs.job import Job
 from .covariance import Covariance
-from .search import PATCH_SAMPLES
 from .solver import Estimate, Observations, System, Trend
 from .subsets import compact_groups, shuffled
 
+_SIZES = (112, 200)  # Samples in a circle: the larger where many rings are needed.
+_MANY_RINGS = 3
 _FILL = 0.6  # The largest half diagonal of a box, in radii of its circle of samples.
-# How far a weight reaches beyond its box, in half sides, without rings and with them. It must
+# How far a weight reaches beyond its box, in half sides, with few rings and with many. It must
 # stay inside the circle.
 _FADE, _WIDE_FADE = 0.3, 0.66
-_RINGS = np.array([1, 1.15, 1.4, 1.8, 2.5, 3.7, 6])  # In radii of the circle.
+_RINGS = np.array([1, 1.17, 1.45, 1.9, 2.6, 3.8, 6])  # In radii of the circle.
 _MOST_RINGS, _SECTORS = len(_RINGS) - 1, 18
-_RINGS_IN_A_GAP = 4  # There the nearest samples may all lie to one side.
+_RINGS_IF_LOPSIDED = 4  # In a gap or beside a cluster, the nearest samples may all lie to one side.
 _PROBES = 6
-_NEGLIGIBLE = 2e-4  # Of the error variance without the nugget.
+# What far samples may be left to add, of the error variance without the nugget. A smooth surface
+# shows a step that a rough one hides.
+_NEGLIGIBLE, _NEGLIGIBLE_IF_SMOOTH = 1.5e-3, 2e-4
 _MOST_FOR_BLOCKS = 600
 _TREND_SAMPLES, _TREND_GROUPS = 300, 40
 
@@ -44,11 +47,13 @@ class Patches:
         middle = (self._tree.mins + self._tree.maxes) / 2
         half = 0.75 * (self._tree.maxes - self._tree.mins).max() * np.array([np.sqrt(2), 1])
         self._extent = (middle - half, middle + half)
-        self._centres, self._halves, self._radii = self._divide(middle[None], half, job)
-        rings = self._rings_needed(job)
-        is_in_a_gap = self._tree.query(self._centres)[0] > self._radii / 2
-        self._rings = np.where(is_in_a_gap, max(rings, _RINGS_IN_A_GAP), rings)
-        self._fades = np.where(self._rings < 3, _FADE, _WIDE_FADE)
+        for size in np.minimum(_SIZES, len(data)).tolist():
+            self._centres, self._halves, self._radii = self._divide(middle[None], half, size, job)
+            rings = self._rings_needed(job)
+            if rings < _MANY_RINGS:
+                break
+        self._rings = np.where(self._are_lopsided(size, job), max(rings, _RINGS_IF_LOPSIDED), rings)
+        self._fades = np.where(self._rings < _MANY_RINGS, _FADE, _WIDE_FADE)
 
     def estimate(self, xy: np.ndarray, drift: np.ndarray, spread: bool) -> Estimate:
         def krige(patch: int, rows: np.ndarray) -> Estimate:
@@ -71,10 +76,11 @@ class Patches:
         groups = job.map(lambda indices: list(map(krige, indices)), tasks)
         return self._blend(len(self._data), (part for group in groups for part in group))
 
-    def _divide(self, centres: np.ndarray, half: np.ndarray, job: Job) -> list[np.ndarray]:
+    def _divide(
+        self, centres: np.ndarray, half: np.ndarray, count: int, job: Job
+    ) -> list[np.ndarray]:
         """The centres, half sides and radii of the boxes. All have the shape of A4 paper."""
         levels = []
-        count = min(PATCH_SAMPLES, len(self._data))
         while len(centres):
             job.check()
             nearest = self._tree.query(centres, [count])[0][:, 0] * (1 + 1e-7)
@@ -86,6 +92,20 @@ class Patches:
             centres = np.vstack([centres[~is_leaf] - step, centres[~is_leaf] + step])
             half = half - step
         return [np.concatenate(column) for column in zip(*levels)]
+
+    def _are_lopsided(self, count: int, job: Job) -> np.ndarray:
+        """Whether a circle's samples crowd to one side, or to its rim."""
+
+        def judge(some: np.ndarray) -> np.ndarray:
+            apart, nearest = self._tree.query(self._centres[some], np.arange(1, count + 1))
+            offsets = self._data.plane[nearest].mean(axis=1) - self._centres[some]
+            # Spread evenly, they lie two thirds of the way out on average.
+            return (np.hypot(*offsets.T) > 0.3 * apart[:, -1]) | (
+                apart.mean(axis=1) > 0.8 * apart[:, -1]
+            )
+
+        tasks = np.array_split(np.arange(len(self._centres)), 1 + len(self._centres) // 2000)
+        return np.concatenate(list(job.map(judge, tasks)))
 
     def _rings_needed(self, job: Job) -> int:
         """Samples change a prediction, in the mean square, by as much as its variance falls."""
@@ -103,7 +123,8 @@ class Patches:
             return float(Estimate.joined(found).covariance.mean())
 
         least = variance(_MOST_RINGS)
-        enough = least + _NEGLIGIBLE * (least - points.variogram.nugget) + 1e-12 * points.total
+        share = _NEGLIGIBLE_IF_SMOOTH if points.variogram.is_smooth else _NEGLIGIBLE
+        enough = least + share * (least - points.variogram.nugget) + 1e-12 * points.total
         return next(
             (rings for rings in range(_MOST_RINGS) if variance(rings) <= enough), _MOST_RINGS
         )

@@ -18,6 +18,7 @@ from .residuals import Residuals, distinct
 from .spec import VariogramSpec
 
 MOST_SAMPLES = 6000
+_FEWEST_PAIRS = 75
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,8 @@ def scale_range(
 
 def _fit(empirical: EmpiricalVariogram) -> ScaleFit:
     distances = empirical.distance[empirical.distance > 0]
-    if len(distances) <= FEWEST_LAGS or not empirical.semivariance.any():
+    is_sparse = len(distances) <= FEWEST_LAGS or empirical.pairs.sum() < _FEWEST_PAIRS
+    if is_sparse or not empirical.semivariance.any():
         return ScaleFit(empirical, None, "too few pairs that differ")
     variogram = fit_least_squares(VariogramSpec("spherical"), [empirical])
     if variogram.range > empirical.edges[-1]:

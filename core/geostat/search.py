@@ -11,7 +11,6 @@ from scipy.spatial import cKDTree
 from ..errors import ScorpanError
 
 MOST_FOR_GLOBAL = 2000
-PATCH_SAMPLES = 160
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Search:
         within = f" within {self.max_distance:,g} m" if self.max_distance else ""
         return {
             "global": f"all {samples:,} samples",
-            "patches": f"overlapping patches of {PATCH_SAMPLES} samples, blended without seams",
+            "patches": "overlapping patches of the nearest samples, blended without seams",
             "nearest": f"{nearest} samples{within}",
         }[self.kind(samples)]
 

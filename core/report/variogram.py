@@ -59,7 +59,7 @@ def meaning(variogram: Variogram) -> str:
 
 def add_variogram(page: Page, fitted: FittedVariogram, empirical: EmpiricalVariogram) -> None:
     """The figure, the numbers and the sentences of the methods paragraph."""
-    variogram, how = fitted.fit.variogram, fitted.fit.how
+    variogram, is_reml = fitted.fit.variogram, fitted.fit.how in ("automatic", "reml")
     page.heading("Variogram")
     figure, (axes,) = figures.panels(height=4.0)
     _draw_fit(axes, variogram, empirical)
@@ -73,7 +73,7 @@ def add_variogram(page: Page, fitted: FittedVariogram, empirical: EmpiricalVario
     page.figure(
         figure,
         "The points are the empirical variogram, with their numbers of pairs; the curve is the "
-        f"model.{by_likelihood if how == 'reml' else ''}",
+        f"model.{by_likelihood if is_reml else ''}",
     )
     rows = {
         "Model": variogram.model,
@@ -98,10 +98,10 @@ def add_variogram(page: Page, fitted: FittedVariogram, empirical: EmpiricalVario
         f"The {'residual' if has_drift else 'spatial'} variation of {fitted.label}{errors} was "
         "described by "
         f"{variogram.describe()}, {fitted.fit.describe()}"
-        f"{' (Lark et al. 2006)' if how == 'reml' else ''}, in the conventions of gstat "
+        f"{' (Lark et al. 2006)' if is_reml else ''}, in the conventions of gstat "
         "(Pebesma 2004).",
         _PEBESMA,
-        *([_LARK] if how == "reml" else []),
+        *([_LARK] if is_reml else []),
     )
 
 

@@ -50,7 +50,7 @@ def find_scale_range(
     if fits.min_scale is None or fits.max_scale is None:
         job.warn(
             f"No variogram of '{samples.name}' rises to a sill within the cutoff, so the range "
-            "takes in all scales. The field has no spatial structure, or a trend beyond the area."
+            "takes in all scales. The samples are too few, or show no structure or only a trend."
         )
         limits = (scales[0], scales[-1]) if scales else (0.0, diagonal(samples.xy))
     else:

@@ -12,7 +12,7 @@ from ..geostat.drift import Drift
 from ..geostat.empirical import EmpiricalVariogram
 from ..geostat.fitting import Fit, fit_variogram
 from ..geostat.kriging import Kriging
-from ..geostat.models import MODELS, Variogram
+from ..geostat.models import MODELS, WITH_KAPPA, Variogram
 from ..geostat.residuals import MOST_FOR_PAIRS, Residuals
 from ..geostat.spec import VariogramSpec
 from ..geostat.subsets import scattered_part
@@ -135,16 +135,27 @@ def study_variogram(
     empirical = empirical or fitted.empirical(pairing)[0]
     directions, sectors = fitted.sketch(turning, 4)[1:], fitted.sketch(mapping, _MAP_DIRECTIONS)[1:]
     parts = dict(zip(MODELS, comparing.quiet().split(*[1] * len(MODELS))))
-    rivals = [_rival(fitted, model, parts[model]) for model in MODELS]
-    return VariogramStudy(fitted, empirical, directions, sectors, list(filter(None, rivals)))
+    rivals: list[Rival] = []
+    for model in MODELS:
+        # The matern and stein models are one family, so its kappa is searched once.
+        known = [fitted.fit.variogram, *(rival.variogram for rival in rivals)]
+        kappa = next((one.kappa for one in known if one.model in WITH_KAPPA), None)
+        rivals += filter(None, [_rival(fitted, model, kappa, parts[model])])
+    return VariogramStudy(fitted, empirical, directions, sectors, rivals)
 
 
-def _rival(fitted: FittedVariogram, model: str, job: Job) -> Rival | None:
+def _rival(fitted: FittedVariogram, model: str, kappa: float | None, job: Job) -> Rival | None:
     """Fitted the same way and with the same anisotropy. None if that cannot be done."""
     chosen, training = fitted.fit.variogram, fitted.residuals.training
     drift, way = fitted.residuals.terms.drift, fitted.spec
     spec = VariogramSpec(
-        model, way.fit, way.nugget, azimuth=chosen.azimuth, ratio=chosen.ratio, lags=way.lags
+        model,
+        way.fit,
+        way.nugget,
+        kappa=kappa,
+        azimuth=chosen.azimuth,
+        ratio=chosen.ratio,
+        lags=way.lags,
     )
     part = training.take(scattered_part(training.sites.xy, MOST_FOR_SCORES))
     try:

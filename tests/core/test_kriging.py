@@ -96,7 +96,7 @@ def test_measurement_errors_are_filtered_out(search):
 
 
 @pytest.mark.parametrize(("count", "search"), [(60, Search()), (60, Search(9)), (2100, Search())])
-@pytest.mark.parametrize("variogram", [EXPONENTIAL, Variogram("matern", 0.2, 1, 80, 0.1)])
+@pytest.mark.parametrize("variogram", [EXPONENTIAL, Variogram("matern", 1, 3, 80, 0.1)])
 def test_a_target_on_a_sample_has_its_value_and_no_variance(count, search, variogram):
     xy, values = wavy(count)
     found = fitted(xy + 4e6, values, variogram, search=search).predict(Sites.at(xy[:60] + 4e6))
