@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..core.errors import ScorpanError
 from ..core.terrain.names import ATTRIBUTES
 from .shared.algorithm import Group, ScorpanAlgorithm
-from .shared.covariates import declare_scale_limits
+from .shared.covariates import declare_scale_limits, declare_z_factor
 from .shared.form import Form
-from .shared.inputs import Inputs
 from .shared.run import Run
 from .shared.styles import Style
 
@@ -28,10 +26,9 @@ class TerrainPyramid(ScorpanAlgorithm):
         form.choice("ATTRIBUTES", "Attributes", help_text, ATTRIBUTES, list(ATTRIBUTES))
         help_text = "The cell size of the {} octave that may be written. Empty sets no limit."
         declare_scale_limits(form, help_text, advanced=False)
-        help_text = "Turns the heights into metres: 0.3048 for feet, 0.01 for centimetres."
-        form.number("Z_FACTOR", "Z factor", help_text, 1, minimum=0, advanced=True)
-        help_text = "The file is about a third smaller, and takes several times as long to write."
-        form.switch("COMPRESS", "Compress the output", help_text, advanced=True)
+        declare_z_factor(form)
+        help_text = "Without it the file is about half as large again, and quicker to write."
+        form.switch("COMPRESS", "Compress the output", help_text, True, advanced=True)
         help_text = "On the DEM's grid, with bands named like slope_o2_160m."
         form.raster_output(
             "OUTPUT", "Terrain attributes", help_text, Style.SEPARATE_VALUES, optional=False
@@ -40,10 +37,6 @@ class TerrainPyramid(ScorpanAlgorithm):
         form.number_result("N_BANDS", "Number of bands")
         form.number_result("MIN_OCTAVE", "Finest octave written")
         form.number_result("MAX_OCTAVE", "Coarsest octave written")
-
-    def check(self, inputs: Inputs) -> None:
-        if inputs["Z_FACTOR"] == 0:
-            raise ScorpanError("Z_FACTOR must be more than 0. Use 1 for heights in metres.")
 
     def execute(self, run: Run) -> dict[str, Any]:
         from ..core.workflows.pyramid import write_terrain_pyramid

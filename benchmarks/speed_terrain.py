@@ -13,15 +13,24 @@ SIDE, CELL, OCTAVES = 4000, 10.0, 11
 
 
 def job_pyramid(folder):
+    return _written(folder, compress=True)
+
+
+def job_pyramid_uncompressed(folder):
+    return _written(folder, compress=False)
+
+
+def _written(folder, compress):
     dem = write_raster(folder / "dem.tif", 10 * fractal_surface((SIDE, SIDE), 0), CELL)
     path = folder / "stack.tif"
-    ours = [time_python("core", _core, dem, path)]
+    ours = [time_python("core", _core, dem, path, compress)]
     path.unlink()
-    ours.append(time_processing("terrainpyramid", DEM=dem, OUTPUT=path))
-    peer = time_python("GDAL, SciPy and NumPy", _scripted, dem, folder)
+    ours.append(time_processing("terrainpyramid", DEM=dem, OUTPUT=path, COMPRESS=compress))
+    peer = time_python("GDAL, SciPy and NumPy", _scripted, dem, folder, compress)
     disk = time_python("disk", _plain_write, folder / "plain", path.stat().st_size)
     return Comparison(
-        f"Pyramid of a {SIDE:,} x {SIDE:,} DEM: {len(band_names(path))} bands, uncompressed",
+        f"Pyramid of a {SIDE:,} x {SIDE:,} DEM: {len(band_names(path))} bands, "
+        f"{'compressed alike' if compress else 'uncompressed'}",
         "2x",
         ours,
         [peer],
@@ -33,7 +42,7 @@ def job_pyramid(folder):
 def job_pyramid_in_memory(folder):
     dem = write_raster(folder / "dem.tif", 10 * fractal_surface((SIDE, SIDE), 0), CELL)
     ours = time_python("core", _core_in_memory, dem)
-    peer = time_python("GDAL, SciPy and NumPy", _scripted, dem, None)
+    peer = time_python("GDAL, SciPy and NumPy", _scripted, dem, None, False)
     return Comparison("The same pyramid, computed but not written", "2x", [ours], [peer])
 
 
@@ -63,11 +72,11 @@ def job_meuse(folder):
     return Comparison("Meuse with defaults and a report", "5 s; 15 s with a forest", timings)
 
 
-def _core(dem, path):
+def _core(dem, path, compress):
     from scorpan.core.data.raster import Raster
     from scorpan.core.workflows.pyramid import write_terrain_pyramid
 
-    return lambda: write_terrain_pyramid(Raster.open(dem), path)
+    return lambda: write_terrain_pyramid(Raster.open(dem), path, compress=compress)
 
 
 def _core_in_memory(dem):
@@ -102,10 +111,13 @@ def _plain_write(path, size):
     return work
 
 
-def _scripted(dem, folder):
+def _scripted(dem, folder, compress):
     """Octaves stay in memory, and GDAL may use every core. Without a folder nothing is written."""
     from scipy import ndimage
 
+    from scorpan.core.data.writer import quickest_codec, tiff_options
+
+    options = tiff_options(quickest_codec() if compress else "NONE", os.cpu_count(), is_float=True)
     gdal.UseExceptions()
     gdal.SetConfigOption("GDAL_NUM_THREADS", "ALL_CPUS")
 
@@ -125,7 +137,7 @@ def _scripted(dem, folder):
                 height=SIDE,
                 resampleAlg="cubicspline" if octave else "nearest",
                 format="GTiff" if folder else "MEM",
-                creationOptions=["TILED=YES", "INTERLEAVE=BAND"] if folder else [],
+                creationOptions=options if folder else [],
             ).FlushCache()
         if folder:
             os.sync()  # As Scorpan does before it gives a file its name.

@@ -20,7 +20,7 @@ def declare_covariates(form: Form, *, scales: str | None = "all", optional: bool
     form.raster(
         "DEM",
         "Elevation model",
-        "Heights in metres. Elevation, slope, aspect and curvature are derived at every scale.",
+        "Elevation, slope, aspect and curvature are derived at every scale.",
         optional=True,
     )
     form.rasters(
@@ -33,6 +33,7 @@ def declare_covariates(form: Form, *, scales: str | None = "all", optional: bool
     help_text = "Rasters of angles, such as aspect. Each is used as its sine and cosine."
     form.rasters("CYCLIC", "Cyclic covariates", help_text, advanced=True)
     declare_period(form, advanced=True)
+    declare_z_factor(form)
     if scales:
         form.choice(
             "SCALES",
@@ -72,6 +73,14 @@ def declare_period(form: Form, *, advanced: bool = False) -> None:
     form.checks.append(_check_period)
 
 
+def declare_z_factor(form: Form) -> None:
+    help_text = (
+        "Turns the DEM's heights into metres, such as 0.3048 for feet. If empty, they have the "
+        "unit that the file states, or else metres."
+    )
+    form.number("Z_FACTOR", "Z factor", help_text, minimum=1e-6, advanced=True)
+
+
 def declare_scale_limits(form: Form, help_text: str, *, advanced: bool = True) -> None:
     """`help_text` has a {} for "finest" or "coarsest"."""
     for name, end in (("MIN_SCALE", "finest"), ("MAX_SCALE", "coarsest")):
@@ -85,6 +94,7 @@ def read_layers(inputs: Inputs) -> CovariateLayers:
     from ...core.workflows.covariates import CovariateLayers
 
     lowest, highest = inputs.get("MIN_SCALE"), inputs.get("MAX_SCALE")
+    template = inputs.get("TEMPLATE")
     is_finest = inputs.get("SCALES") == "finest" and lowest is None and highest is None
     return CovariateLayers(
         inputs.get("DEM"),
@@ -94,6 +104,8 @@ def read_layers(inputs: Inputs) -> CovariateLayers:
         period=inputs.get("PERIOD", 360),
         multiscale=inputs.get("MULTISCALE_COVARIATES", False),
         position=inputs.get("POSITION", False),
+        z_factor=inputs.get("Z_FACTOR"),
+        map_cell=template.grid.cell_metres if template else inputs.get("CELL_SIZE"),
         min_scale=lowest,
         max_scale=0 if is_finest else highest,
     )

@@ -7,8 +7,9 @@ import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Optional
+from typing import Any, Optional
 
 import numpy as np
 from osgeo import gdal
@@ -16,17 +17,16 @@ from osgeo import gdal
 from ..errors import ScorpanError
 from ..jobs.staging import PathLike
 from ..limits import CELLS
-from .crs import as_wkt, transform
+from .crs import as_wkt, near_longitude, transform
 from .gdal_errors import gdal_errors
-from .grid import EDGE, Bounds, Grid, Window
+from .grid import Bounds, Grid, Window
+from .resampling import Resampling, places_on, sample, window_around
 
-Resampling = Literal["bilinear", "nearest"]
 Convert = Optional[Callable[[np.ndarray], np.ndarray]]
 
 # Codes for "no value" that files use without saying so.
 MISSING_CODES = (-9999.0, -32767.0, -32768.0, -99999.0, -999999.0)
 _HUGE = 1e30
-_POINT_BLOCK = 512
 _CACHE_BYTES = 48e6
 _REMEDY = "Check that the file exists, is a raster and is not damaged."
 
@@ -39,6 +39,7 @@ class Band:
     scale: float
     offset: float
     has_mask: bool
+    unit: str
 
 
 @dataclass(frozen=True)
@@ -160,24 +161,11 @@ class Raster:
                 f"'{self.name}' covers {self.grid.describe()}, and is needed at "
                 f"{Bounds.of(xy).describe(crs)}. One of them has no CRS: assign it first."
             )
-        rows, columns = self._pixels(transform(xy, crs, self.grid.crs))
-        depth = len(self._block(Window(-1, -1, 1, 1), bands, convert))
-        values = np.full((depth, len(xy)), np.nan)
-        height, width = self._stored.shape
-        inside = np.flatnonzero((rows >= 0) & (rows < height) & (columns >= 0) & (columns < width))
-        for group in by_block(rows[inside].astype(int), columns[inside].astype(int), _POINT_BLOCK):
-            points = inside[group]
-            window = window_around(rows[points], columns[points]).padded(1)
-            block = self._block(window, bands, convert)
-            row, column = rows[points] - window.row, columns[points] - window.column
-            nearest = block[:, row.astype(int), column.astype(int)]
-            if resampling == "bilinear":
-                # Rounded before the window is taken off, so that the window changes no digit.
-                row, column = rows[points] - (EDGE + 0.5), columns[points] - (EDGE + 0.5)
-                smooth = _bilinear(block, row - window.row, column - window.column)
-                nearest = np.where(np.isnan(nearest), np.nan, smooth)
-            values[:, points] = nearest
-        return values
+        xy = transform(xy, crs, self.grid.crs)
+        rows, columns = self._pixels(near_longitude(xy, self.grid.crs, self.grid.bounds.centre[0]))
+        read = partial(self._block, bands=bands, convert=convert)
+        depth = len(read(Window(-1, -1, 1, 1)))
+        return sample(read, (depth, *self._stored.shape), rows, columns, resampling)
 
     def thinned(self, cells: int) -> np.ndarray:
         """About this many values of the first band, from rows spread over the raster."""
@@ -194,17 +182,17 @@ class Raster:
         """Where a window lies in the file, if its cells are the file's."""
         if self._to_pixels is not None:
             return None
-        return window if grid is self.grid else self.grid.window_of(grid, window)
+        if grid is self.grid:
+            return window
+        ends = np.array([grid.bounds[:2], grid.bounds[2:]])
+        wraps = np.any(near_longitude(ends, grid.crs, self.grid.bounds.centre[0]) != ends)
+        return None if wraps else self.grid.window_of(grid, window)
 
     def _pixels(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        x, y = xy.T
         if self._to_pixels is None:
-            grid = self.grid
-            rows, columns = (grid.north - y) / grid.cell_height, (x - grid.west) / grid.cell_width
-        else:
-            a, b, c, d, e, f = self._to_pixels
-            rows, columns = d + e * x + f * y, a + b * x + c * y
-        return rows + EDGE, columns + EDGE
+            return places_on(self.grid, xy)
+        (x, y), (a, b, c, d, e, f) = xy.T, self._to_pixels
+        return d + e * x + f * y, a + b * x + c * y
 
     def _block(self, window: Window, bands: Sequence[int] | None, convert: Convert) -> np.ndarray:
         chosen = self.bands if bands is None else [self.bands[index] for index in bands]
@@ -226,6 +214,8 @@ class Raster:
         missing = np.zeros(raw.shape, dtype=bool)
         if not (lowest > max(MISSING_CODES) and highest < _HUGE):
             missing = ~(np.abs(values) < _HUGE) | np.isin(values, MISSING_CODES)
+        if raw.dtype.kind in "iu" and raw.itemsize > 1:  # A byte's 255 is often a true value.
+            missing |= (raw == np.iinfo(raw.dtype).max) | (values == -(2**31))
         if band.nodata is not None and abs(band.nodata) < _HUGE:
             missing |= values == (np.float32(band.nodata) if raw.dtype == "f4" else band.nodata)
         if band.has_mask:
@@ -238,39 +228,18 @@ class Raster:
         return values
 
 
-def by_block(rows: np.ndarray, columns: np.ndarray, size: int) -> list[np.ndarray]:
-    """The indices of cells, grouped by the square block that they lie in."""
-    if not len(rows):
-        return []
-    keys = (rows // size).astype(np.int64) * 2**32 + columns // size
-    order = np.argsort(keys, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
-
-
-def window_around(rows: np.ndarray, columns: np.ndarray) -> Window:
-    row, column = int(rows.min()), int(columns.min())
-    return Window(row, column, int(rows.max()) - row + 1, int(columns.max()) - column + 1)
-
-
-def _bilinear(block: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Interpolate between the cells that have a value, so that nodata does not spread."""
-    top, left = np.floor(rows).astype(int), np.floor(columns).astype(int)
-    down, right = rows - top, columns - left
-    total = np.zeros((len(block), len(rows)))
-    weights = np.zeros_like(total)
-    for row, row_weight in ((top, 1 - down), (top + 1, down)):
-        for column, column_weight in ((left, 1 - right), (left + 1, right)):
-            corner = block[:, row, column]
-            weight = np.where(np.isnan(corner), 0, row_weight * column_weight)
-            total += weight * np.nan_to_num(corner)
-            weights += weight
-    return total / np.where(weights > 0, weights, np.nan)
-
-
 def _describe(band: gdal.Band, number: int) -> Band:
     has_mask = not band.GetMaskFlags() & (gdal.GMF_ALL_VALID | gdal.GMF_NODATA)
     scale, offset = band.GetScale() or 1.0, band.GetOffset() or 0.0
-    return Band(number, band.GetDescription(), band.GetNoDataValue(), scale, offset, has_mask)
+    return Band(
+        number,
+        band.GetDescription(),
+        band.GetNoDataValue(),
+        scale,
+        offset,
+        has_mask,
+        band.GetUnitType(),
+    )
 
 
 def _north_up(geotransform: Sequence[float], stored: Window, crs: str) -> Grid:

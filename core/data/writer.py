@@ -52,6 +52,20 @@ def check_format(path: PathLike, bands: int = 1) -> str:
     return driver
 
 
+def quickest_codec() -> str:
+    """Zstandard, if this GDAL has it. Maps keep to Deflate, which all other programs read."""
+    known = gdal.GetDriverByName("GTiff").GetMetadataItem("DMD_CREATIONOPTIONLIST")
+    return "ZSTD" if "ZSTD" in known else "DEFLATE"
+
+
+def tiff_options(codec: str, threads: int, *, is_float: bool) -> list[str]:
+    options = ["TILED=YES", "INTERLEAVE=BAND", "BIGTIFF=IF_SAFER", f"COMPRESS={codec}"]
+    if codec != "NONE":
+        options += ["ZSTD_LEVEL=1" if codec == "ZSTD" else "ZLEVEL=1", f"NUM_THREADS={threads}"]
+        options += ["PREDICTOR=3"] * is_float
+    return options
+
+
 class RasterWriter:
     """A Float32 raster or, with `classes`, a byte raster whose code i is `classes[i]`.
 
@@ -67,7 +81,7 @@ class RasterWriter:
         job: Job,
         *,
         classes: Sequence[str] = (),
-        compress: bool = True,
+        codec: str = "DEFLATE",
     ) -> None:
         self._driver = check_format(path, len(band_names))
         self._failure = f"'{Path(path).name}' could not be written"
@@ -79,7 +93,7 @@ class RasterWriter:
         check_free_space(self._staged.parent, size, f"'{Path(path).name}'")
         self._tiff = self._staged if self._driver == "GTiff" else job.scratch() / "tiles.tif"
         with gdal_errors(self._failure, _REMEDY):
-            self._dataset = self._create(classes, compress)
+            self._dataset = self._create(classes, codec)
         longest = min(_PREVIEW_SIDE, math.isqrt(_PREVIEW_CELLS // len(band_names)))
         self._stride = math.ceil(max(grid.shape) / longest)
         shape = [math.ceil(side / self._stride) for side in grid.shape]
@@ -123,11 +137,8 @@ class RasterWriter:
             if error is None:
                 raise
 
-    def _create(self, classes: Sequence[str], compress: bool) -> gdal.Dataset:
-        options = ["TILED=YES", "INTERLEAVE=BAND", "BIGTIFF=IF_SAFER"]
-        if compress:
-            options += ["COMPRESS=DEFLATE", "ZLEVEL=1", f"PREDICTOR={1 if classes else 3}"]
-            options += [f"NUM_THREADS={self._job.threads}"]
+    def _create(self, classes: Sequence[str], codec: str) -> gdal.Dataset:
+        options = tiff_options(codec, self._job.threads, is_float=not classes)
         grid, kind = self._grid, gdal.GDT_Byte if classes else gdal.GDT_Float32
         dataset = gdal.GetDriverByName("GTiff").Create(
             str(self._tiff), grid.width, grid.height, len(self._band_names), kind, options

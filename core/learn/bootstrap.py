@@ -3,9 +3,10 @@
 The spread of the fits only says how well their mean is known. A new sample also differs from
 that mean, so the prediction interval adds the error on samples that the fits never saw:
 
-    scale = sqrt(mean squared held-out error + variance of the fits)
+    scale = widening x sqrt(mean squared held-out error + variance of the fits)
 
-and its quantiles are those of the held-out errors, each divided by its own scale.
+and its quantiles are those of the held-out errors, each divided by its own scale. The widening
+is 1 among the samples, and grows with the distance from them as the learner's errors do.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from ..prediction.distributions import Calibrated, Distribution
 from ..prediction.folds import random_folds
 from ..prediction.predictor import Sites, Training
 from .learners import BaseLearner, LearnerOptions, learner_class
+from .widening import Widening
 
 RESAMPLED = Limit("samples over all its fits", 20_000_000, "Use fewer BOOTSTRAPS.")
 PERCENTILES = "percentiles"
@@ -76,10 +78,12 @@ class Bootstrap:
     fits: Sequence[Any]
     rmse: float
     held_out_errors: np.ndarray
+    widening: Widening
 
     def predict(self, sites: Sites, *, spread: bool = True) -> Bagged:
         found = Percentiles(self.learner.predict(self.fits, sites.features))
-        return Bagged(found.mean, np.hypot(self.rmse, found.sd), self._sorted_errors, found)
+        scale = self.widening.at(sites.xy) * np.hypot(self.rmse, found.sd)
+        return Bagged(found.mean, scale, self._sorted_errors, found)
 
     @cached_property
     def _sorted_errors(self) -> np.ndarray:
@@ -101,12 +105,19 @@ class BootstrapMethod:
             times = np.vstack([np.ones(len(folds), dtype=int), folds != np.unique(folds)[:, None]])
         else:
             times = self._resamples(training, max(count, _FEWEST_RESAMPLES))
-        tuning, fitting, testing = job.split(1, len(times), 1)
+        tuning, fitting, testing, blocking = job.split(1, len(times), 1, 15)
         learner = learner_class(options.learner)(training, options, tuning)
         fits = self._fit_each(learner, times, fitting)
         parts = np.array_split(features, -(-len(features) // _ROWS_A_TASK))
         predicted = np.hstack(list(testing.map(partial(learner.predict, fits), parts)))
-        return Bootstrap(learner, fits[:count], *_errors(training.values, predicted, times, count))
+        rmse, errors = _errors(training.values, predicted, times, count)
+
+        def predict(train: np.ndarray, held: np.ndarray, part: Job) -> np.ndarray:
+            return learner.predict([learner.fit(train, options.seed, part)], features[held])[0]
+
+        widening = Widening.learn(training, predict, options.seed, blocking)
+        errors /= widening.left_out(training.sites.xy)
+        return Bootstrap(learner, fits[:count], rmse, errors, widening)
 
     def _resamples(self, training: Training, count: int) -> np.ndarray:
         """How often each sample is in each resample."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, ndtri
 
 from ..jobs.job import Job
 from ..limits import Limit
@@ -15,6 +15,7 @@ from .trees import Trees, TreeSettings, check_forest, grow_trees
 
 # Every node of every tree holds a probability for each class.
 SIZE = Limit("samples times classes times trees", 100_000_000, "Use fewer TREES, or merge classes.")
+_LEAST_CHANCE = 0.005
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,18 @@ class ClassForest:
     def probabilities(self, sites: Sites) -> np.ndarray:
         """Shaped (n, classes)."""
         return self.trees.mean(self.chosen.apply(sites).features)
+
+    def held_out_errors(self, training: Training) -> Training:
+        """The normal score that would draw each sample's class from its out-of-bag probabilities.
+
+        A class spans a range of scores, of which this is the middle, so the scores' spatial
+        correlation is if anything too low.
+        """
+        found = self.trees.out_of_bag(self.chosen.apply(training.sites).features)
+        middles = (found.cumsum(axis=1) - found / 2)[
+            np.arange(len(found)), training.values.astype(int)
+        ]
+        return training.with_values(ndtri(np.clip(middles, _LEAST_CHANCE, 1 - _LEAST_CHANCE)))
 
 
 @dataclass(frozen=True)

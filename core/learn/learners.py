@@ -32,7 +32,7 @@ class LearnerOptions:
     """
 
     learner: str = "cubist"
-    bootstraps: int = 50
+    bootstraps: int = 30
     seed: int = 1
     committees: int = 1
     neighbours: int = 0

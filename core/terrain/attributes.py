@@ -21,8 +21,8 @@ import numpy as np
 
 from .names import ATTRIBUTES
 
-# A gradient under this is rounding error, whose direction means nothing.
-_FLAT = 1e-9
+# A difference under this share of the height is rounding error, which a model could learn from.
+_NOISE = 1e-11
 
 
 def terrain_attributes(
@@ -105,14 +105,14 @@ class _Surface:
     @cached_property
     def _gradient(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """G, H and sqrt(g)."""
-        east = (self._z(0, 1) - self._z(0, -1)) / (2 * self._width)
-        north = (self._z(-1, 0) - self._z(1, 0)) / (2 * self._height)
+        east = self._real(self._z(0, 1) - self._z(0, -1)) / (2 * self._width)
+        north = self._real(self._z(-1, 0) - self._z(1, 0)) / (2 * self._height)
         return east, north, np.sqrt(east**2 + north**2)
 
     @cached_property
     def _downhill(self) -> tuple[np.ndarray, np.ndarray]:
         east, north, steepness = self._gradient
-        length = np.where(steepness > _FLAT, -steepness, np.inf)
+        length = np.where(steepness > 0, -steepness, np.inf)
         return east / length, north / length
 
     @cached_property
@@ -120,16 +120,24 @@ class _Surface:
         """D and E."""
         z, twice = self._z, 2 * self.elevation
         return (
-            (z(0, 1) + z(0, -1) - twice) / (2 * self._width**2),
-            (z(1, 0) + z(-1, 0) - twice) / (2 * self._height**2),
+            self._real(z(0, 1) + z(0, -1) - twice) / (2 * self._width**2),
+            self._real(z(1, 0) + z(-1, 0) - twice) / (2 * self._height**2),
         )
 
     @cached_property
     def _twist(self) -> np.ndarray:
         """F G H / g."""
         z, (east, north) = self._z, self._downhill
-        mixed = (z(-1, 1) - z(-1, -1) - z(1, 1) + z(1, -1)) / (4 * self._width * self._height)
-        return mixed * east * north
+        mixed = self._real(z(-1, 1) - z(-1, -1) - z(1, 1) + z(1, -1))
+        return mixed / (4 * self._width * self._height) * east * north
+
+    @cached_property
+    def _noise(self) -> np.ndarray:
+        return _NOISE * (np.abs(self.elevation) + 1)
+
+    def _real(self, difference: np.ndarray) -> np.ndarray:
+        difference[np.abs(difference) < self._noise] = 0
+        return difference
 
 
 def _neighbour(elevation: np.ndarray, down: int, right: int) -> np.ndarray:

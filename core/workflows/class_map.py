@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -87,8 +88,9 @@ def map_classes(
         fitting, ranking, validating, mapping, rest = job.split(1 + cells / 20, 1, 6, cells, 0.5)
         model = _fit(samples, layers, request, fitting)
         codes = class_codes(model.samples.classes)
+        _tell_codes(model.samples.classes, codes, job)
         warn_of_unseen_classes(layers, model.training.sites, area, fitting)
-        rasters = _layers(model.samples, codes, request, job)
+        rasters = _layers(model, codes, request, job)
         importance, applicability, survey = None, None, None
         if request.explanation or files.applicability or files.dissimilarity:
             importance, applicability = _explain(model, ranking)
@@ -152,6 +154,14 @@ def _fit(samples: Samples, layers: CovariateLayers, request: ClassRequest, job: 
     return ClassModel(samples, training, locator, method, forest)
 
 
+def _tell_codes(classes: Sequence[str], codes: Sequence[int], job: Job) -> None:
+    """New numbers for classes that are numbers themselves are easily misread."""
+    if list(classes) != list(map(str, codes)):
+        table = listing((f"{code} = {label}" for code, label in zip(codes, classes)), most=30)
+        are_numbers = any(re.fullmatch(r"-?[\d.]+", label) for label in classes)
+        (job.warn if are_numbers else job.info)(f"The raster numbers the classes anew: {table}.")
+
+
 def _explain(model: ClassModel, job: Job) -> tuple[Importance, Applicability]:
     sites, seed = model.training.sites, model.method.trees.seed
     importance = permutation_importance(
@@ -164,7 +174,10 @@ def _explain(model: ClassModel, job: Job) -> tuple[Importance, Applicability]:
     return importance, Applicability.of(sites, importance.weights(sites.columns), seed)
 
 
-def _layers(samples: Samples, codes: Sequence[int], request: ClassRequest, job: Job) -> list[Layer]:
+def _layers(
+    model: ClassModel, codes: Sequence[int], request: ClassRequest, job: Job
+) -> list[Layer]:
+    samples = model.samples
     files, labels, layers = request.files, dict(zip(codes, samples.classes)), []
     if files.classes:
         names = tuple(labels.get(code, "") for code in range(max(codes) + 1))
@@ -177,9 +190,9 @@ def _layers(samples: Samples, codes: Sequence[int], request: ClassRequest, job: 
     if files.uncertainty:
         from .map_uncertainty import export_classes
 
-        name = request.name or samples.name
+        name, errors = request.name or samples.name, model.forest.held_out_errors(model.training)
         layers += export_classes(
-            files.uncertainty, name, samples.classes, codes, _probabilities, job
+            files.uncertainty, name, samples.classes, codes, _probabilities, job, errors
         )
     return layers
 

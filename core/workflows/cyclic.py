@@ -63,10 +63,9 @@ def cycle_of(raster: Raster, period: float, job: Job, flat_code: float | None = 
         )
     values = values[~is_flat]
     span = np.ptp(values) if len(values) else 0
-    is_radians = period == COMPASS and span > 6 and np.abs(values).max() < 6.2832
-    if is_radians or span > 1.01 * period:
+    if span > 1.01 * period or 0 < span < period / 10:
         job.warn(
             f"'{raster.name}' runs from {values.min():.4g} to {values.max():.4g}, but PERIOD is "
-            f"{period:g}. Check it: degrees have a period of 360, and radians of 6.283185."
+            f"{period:g}. Check it: it is 360 for degrees, 6.283185 for radians and 12 for months."
         )
     return cycle

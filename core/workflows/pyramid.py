@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.crs import spatial_reference
 from ..data.grid import Window
 from ..data.raster import Raster
-from ..data.writer import Preview, RasterWriter
+from ..data.writer import Preview, RasterWriter, quickest_codec
 from ..errors import ScorpanError, listing
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..terrain.names import ATTRIBUTES, FEWEST_CELLS, band_name, nearest_octave, octave_count
+from ..terrain.names import ATTRIBUTES, band_name, nearest_octave, octave_count
 from ..terrain.pyramid import Pyramid
+from .surfaces import Heights
 
 # A limit that was copied from a rounded band name still holds that octave.
 _SCALE_TOLERANCE = 1.01
@@ -38,26 +38,24 @@ def write_terrain_pyramid(
     min_scale: float | None = None,
     max_scale: float | None = None,
     *,
-    z_factor: float = 1.0,
-    compress: bool = False,
+    z_factor: float | None = None,
+    compress: bool = True,
     job: Job | None = None,
 ) -> TerrainStack:
     """Every octave whose cell size in metres lies within the limits, on the DEM's own grid.
 
-    `z_factor` turns the DEM's heights into metres. To `compress` takes longer than all the rest.
+    `z_factor` turns the heights into metres, if the file does not state their unit.
     """
     job, grid = job or Job(), dem.grid
     if not attributes or not set(attributes) <= set(ATTRIBUTES):
         raise ScorpanError(f"Choose one or more ATTRIBUTES from: {listing(ATTRIBUTES)}.")
     attributes = tuple(name for name in ATTRIBUTES if name in attributes)
-    check_dem(dem, job if z_factor == 1 else job.quiet())
+    heights, codec = Heights.of(dem, z_factor, job), quickest_codec() if compress else "NONE"
     octaves, cell = _octaves_within(dem, min_scale, max_scale, job), grid.cell_metres
     names = [band_name(name, octave, cell) for octave in octaves for name in attributes]
     building, writing = job.split(1, len(names))
-    with job, RasterWriter(path, grid, names, job, compress=compress) as writer:
-        pyramid = Pyramid.build(
-            grid, lambda window: z_factor * dem.read(grid, window), octaves, building
-        )
+    with job, RasterWriter(path, grid, names, job, codec=codec) as writer:
+        pyramid = Pyramid.build(grid, heights, octaves, building)
 
         def derive(window: Window) -> np.ndarray:
             missing = np.isnan(pyramid.surface(0, window))
@@ -77,24 +75,6 @@ def write_terrain_pyramid(
             raise ScorpanError(f"The DEM '{dem.name}' has no heights. Check its nodata value.")
     scales = {octave: cell * 2**octave for octave in octaves}
     return TerrainStack(dem.name, attributes, scales, writer.preview)
-
-
-def check_dem(dem: Raster, job: Job) -> None:
-    """Refuse a DEM that has no terrain, and say what is assumed of one that leaves doubt."""
-    grid = dem.grid
-    if min(grid.shape) < FEWEST_CELLS:
-        raise ScorpanError(
-            f"The DEM '{dem.name}' has {grid.width} by {grid.height} cells. Slopes need "
-            f"{FEWEST_CELLS} or more each way: give a larger DEM."
-        )
-    if len(dem.bands) > 1:
-        job.info(f"The heights are the first of the {len(dem.bands)} bands of '{dem.name}'.")
-    reference = spatial_reference(grid.crs) if grid.crs else None
-    if reference and not reference.IsGeographic() and reference.GetLinearUnits() != 1:
-        job.warn(
-            f"The CRS of '{dem.name}' is in units of {reference.GetLinearUnitsName()}, but its "
-            "heights are taken as metres. If they are not, slopes and curvatures are out of scale."
-        )
 
 
 def _octaves_within(dem: Raster, lowest: float | None, highest: float | None, job: Job) -> range:

@@ -102,6 +102,20 @@ def test_a_folds_own_classes_do_not_reach_its_predictions(zones, scales):
     assert not np.allclose(after[~first], before[~first])
 
 
+def test_numbers_that_the_raster_cannot_keep_are_pointed_out(zones):
+    (settings, xy, labels), log = zones, Log()
+    samples = point_layer(xy, soil=np.where(labels == "sand", 300, 2))
+    run("classmap", log, INPUT=samples, **settings, CV="none", OUTPUT=NEW)
+    assert "1 = 2, 2 = 300" in log.text
+
+
+def test_patches_that_the_covariates_miss_make_the_uncertain_variable_correlated(zones):
+    (settings, xy, _), log = zones, Log()
+    samples = point_layer(xy, soil=np.where(xy[:, 1] > np.median(xy[:, 1]), "north", "south"))
+    run("classmap", log, INPUT=samples, **settings, CV="none", UNCERTAINTY=NEW)
+    assert "The uncertain variable carries it" in log.text
+
+
 def test_one_class_is_refused(zones):
     settings, xy, _ = zones
     message = refusal("classmap", INPUT=point_layer(xy, soil=["sand"] * len(xy)), **settings)

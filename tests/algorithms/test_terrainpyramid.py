@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from datasets import MEUSE
 from in_qgis import Log, refusal, run
+from osgeo import gdal
 from rasters import NORTH, WEST, band_names, read_raster, write_raster
 
 from scorpan.core.data.crs import as_wkt, transform
@@ -38,7 +39,7 @@ def test_meuse_has_six_octaves_on_the_cells_of_its_dem(tmp_path):
 def test_the_octaves_within_the_limits_are_written(low, high, sizes):
     found, whole = (
         bands(DEM, ATTRIBUTES=["slope"], MIN_SCALE=low, MAX_SCALE=high),
-        bands(DEM, COMPRESS=True),
+        bands(DEM, COMPRESS=False),
     )
     assert [int(name.rpartition("_")[2][:-1]) for name in found] == sizes
     for name, values in found.items():
@@ -70,6 +71,36 @@ def test_a_south_up_dem_with_undeclared_gaps_is_read_as_terrain(tmp_path):
     for name, values in bands(dem, ATTRIBUTES=["slope", "aspect_cos"], Z_FACTOR=10).items():
         assert (np.isnan(values) == ~known).all()
         np.testing.assert_allclose(values[known], 45 if name.startswith("slope") else -1, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("crs", "unit"), [("EPSG:26910+6360", ""), ("EPSG:26910", "ft")])
+def test_heights_have_the_unit_that_the_file_states(tmp_path, crs, unit):
+    dem = write_raster(tmp_path / "dem.tif", np.indices((9, 9))[0].astype("f4"), crs=crs)
+    if unit:
+        dataset = gdal.Open(dem, gdal.GA_Update)
+        dataset.GetRasterBand(1).SetUnitType(unit)
+        del dataset
+    for factor, gradient in ((None, 0.03048), (1, 0.1)):
+        slope = bands(dem, Z_FACTOR=factor)["slope_o0_10m"]
+        np.testing.assert_allclose(slope, np.degrees(np.arctan(gradient)), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"), [(-999, "f4"), (-999.9, "f4"), (9999, "i2"), (32767, "i2"), (65535, "u2")]
+)
+def test_undeclared_codes_are_no_cliffs(tmp_path, code, kind):
+    heights = (100 * np.indices((30, 30))[0]).astype(kind)
+    heights[:, 7] = code
+    slope = bands(write_raster(tmp_path / "dem.tif", heights, 100, nodata=None))["slope_o0_100m"]
+    assert np.isnan(slope[:, 7]).all()
+    np.testing.assert_allclose(np.delete(slope, 7, axis=1), 45)
+
+
+def test_a_sea_floor_may_be_999_metres_deep(tmp_path):
+    depths = -990 - np.indices((20, 20))[0].astype("f4")
+    np.testing.assert_array_equal(
+        bands(write_raster(tmp_path / "a.tif", depths))["elevation_o0_10m"], depths
+    )
 
 
 def test_feet_are_pointed_out(tmp_path):

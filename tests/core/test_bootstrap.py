@@ -92,6 +92,19 @@ def test_every_learner_learns_and_its_intervals_hold(learner, bootstraps):
     assert 0.86 < np.mean((lower <= testing.values) & (testing.values <= upper)) < 0.94
 
 
+def test_intervals_widen_away_from_clustered_samples():
+    rng = np.random.default_rng(0)
+    clusters = np.arange(160) % 16
+    xy = 1000 * rng.random((16, 2))[clusters] + rng.normal(0, 5, (160, 2))
+    # The covariates tell the clusters apart, but say nothing of a new one.
+    features = (rng.random((16, 3))[clusters] + rng.normal(0, 0.01, (160, 3))).astype("f4")
+    values = rng.normal(size=16)[clusters] + rng.normal(0, 0.1, 160)
+    sites = Sites(xy, features, MIXED[:3])
+    model = fitted(Training(sites, values), "svm", 25)
+    assert model.predict(sites).sd.mean() < 0.6 * values.std()
+    assert model.predict(replace(sites, xy=xy + 5000)).sd.mean() > 0.9 * values.std()
+
+
 def test_the_percentiles_are_a_confidence_interval_of_the_mean():
     training = plain_training(400, lambda x, rng: 3 * x[:, 0] + rng.normal(size=len(x)))
     middle = Sites(np.zeros((1, 2)), training.sites.features.mean(axis=0)[None])

@@ -1,5 +1,7 @@
 """Covariates are aligned, and the same however they are asked for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from landscapes import fractal_surface
@@ -58,6 +60,30 @@ def test_a_covariate_in_degrees_is_aligned_on_the_finest_grid(raster):
     assert found["northing"][0, 0] == 145
 
 
+def test_a_fine_map_keeps_the_detail_of_a_covariate_beside_a_coarse_dem(raster):
+    detail = fractal_surface((60, 60), 3)
+    dem = raster("dem", np.tile(np.arange(5.0, 60, 10), (6, 1)), 100)
+    layers, job = CovariateLayers(dem, [raster("image", detail)], multiscale=True), Job()
+    found = pictures(replace(layers, map_cell=10))
+    np.testing.assert_array_equal(found["image"], detail)
+    np.testing.assert_allclose(found["elevation_o0_100m"][7, 5:55], np.arange(5.5, 55), rtol=1e-6)
+    np.testing.assert_allclose(found["slope_o1_200m"], np.degrees(np.arctan(0.1)), rtol=1e-6)
+    assert prepare_covariates(layers, job).grid == dem.grid
+    assert "'image' has cells of 10 m" in job.notes[0].text
+
+
+def test_a_code_in_a_covariate_is_no_value(raster):
+    found = pictures(CovariateLayers(continuous=[raster("ndvi", np.array([[0.2, -999, 0.7]]))]))
+    assert np.isnan(found["ndvi"]).tolist() == [[False, True, False]]
+
+
+def test_layers_meet_across_the_date_line(raster):
+    values = np.indices((6, 6))[1].astype("f4")
+    east = raster("east", values, 1e-3, (179.997, -17), "EPSG:4326")
+    west = raster("west", values, 1e-3, (-180.003, -17), "EPSG:4326")
+    np.testing.assert_allclose(pictures(CovariateLayers(east, [west]))["west"], values, atol=1e-5)
+
+
 def test_classes_are_never_mixed_and_angles_never_averaged_across_north(raster):
     chequer = np.indices((5, 5)).sum(axis=0) % 2
     classes = raster("geology", (1 + 8 * chequer).astype("u1"), 40)
@@ -96,6 +122,10 @@ def test_layers_that_cannot_be_used_are_named(raster):
         "'dem' has .* classes": CovariateLayers(categorical=[dem]),
         "'dem' covers .*no CRS.*to 'bare'": CovariateLayers(
             dem, [raster("bare", np.ones((9, 9)), crs="")]
+        ),
+        "'level' has one height": CovariateLayers(raster("level", np.ones((9, 9)))),
+        "too large to tell": CovariateLayers(
+            categorical=[raster("keys", np.array([[2**26, 2**26 + 1]], "i4"))]
         ),
         "nothing to model with": CovariateLayers(),
     }.items():

@@ -112,12 +112,12 @@ def test_octaves_are_the_binomial_blur_at_every_second_cell():
         np.testing.assert_allclose(found[2:-2, 2:-2], values[2:-2, 2:-2], rtol=1e-13)
 
 
-def test_flat_ground_has_no_direction_even_beside_gaps():
+def test_flat_ground_has_no_slope_direction_or_curvature_even_beside_gaps():
     known = ragged((64, 80))
     pyramid = pyramid_of(np.where(known, 1234.567, np.nan))
     for octave in range(5):
         found = whole(pyramid, octave)
-        for name in ("aspect_sin", "aspect_cos", "plan_curvature", "profile_curvature"):
+        for name in ATTRIBUTES[1:]:
             assert not found[name][known].any()
 
 
