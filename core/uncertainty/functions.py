@@ -1,0 +1,103 @@
+"""The operators and functions of map algebra. No value in gives no value out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data.grid import Grid
+from ..terrain.attributes import terrain_attributes
+from ..terrain.names import ATTRIBUTES
+
+TERRAIN = (*ATTRIBUTES[1:], "aspect")
+
+
+class Function(NamedTuple):
+    compute: Callable[..., Any]
+    fewest: int = 1
+    most: int = 1
+
+
+def terrain(name: str, elevation: np.ndarray, grid: Grid) -> np.ndarray:
+    """One of TERRAIN. Aspect is in degrees clockwise from north, and has no value where flat."""
+    rimmed = np.pad(np.broadcast_to(elevation, grid.shape), 1, constant_values=np.nan)
+    sides = grid.spacing(np.arange(grid.height))
+    if name != "aspect":
+        return terrain_attributes(rimmed, *sides, [name])[0].astype(float)
+    east, north = terrain_attributes(rimmed, *sides, ["aspect_sin", "aspect_cos"]).astype(float)
+    return np.where((east == 0) & (north == 0), np.nan, np.degrees(np.arctan2(east, north)) % 360)
+
+
+def _keeping_gaps(function: Callable[..., Any], *arguments: Any) -> np.ndarray:
+    """NumPy would take a missing value for true or false, or raise it to the power 0."""
+    missing = reduce(np.logical_or, map(np.isnan, arguments))
+    return np.where(missing, np.nan, function(*arguments))
+
+
+def _finite(function: Callable[..., Any], *arguments: Any) -> np.ndarray:
+    """An infinity would pass for a value in a comparison."""
+    values = function(*arguments)
+    return np.where(np.isinf(values), np.nan, values)
+
+
+def _choose(condition: Any, when_true: Any, when_false: Any) -> np.ndarray:
+    return np.where(np.isnan(condition), np.nan, np.where(condition != 0, when_true, when_false))
+
+
+_TESTS = {
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+    "and": np.logical_and,
+    "or": np.logical_or,
+}
+_OF_ONE = {
+    **{
+        name: getattr(np, name)
+        for name in [
+            "abs",
+            "sqrt",
+            "sin",
+            "cos",
+            "tan",
+            "tanh",
+            "floor",
+            "ceil",
+            "sign",
+            "degrees",
+            "radians",
+            "negative",
+        ]
+    },
+    **{name: partial(_finite, getattr(np, name)) for name in ("exp", "log", "log10", "log2")},
+    **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan")},
+    "ln": partial(_finite, np.log),
+    "round": np.rint,
+    "not": partial(_keeping_gaps, np.logical_not),
+    "isnull": lambda values: np.isnan(values).astype(float),
+}
+_OF_TWO: dict[str, Any] = {
+    **{name: partial(_keeping_gaps, test) for name, test in _TESTS.items()},
+    **dict.fromkeys(("^", "pow"), partial(_keeping_gaps, partial(_finite, np.power))),
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": partial(_finite, np.divide),
+    "%": np.mod,
+    "atan2": np.arctan2,
+    "hypot": np.hypot,
+}
+FUNCTIONS = {
+    **{name: Function(compute) for name, compute in _OF_ONE.items()},
+    **{name: Function(compute, 2, 2) for name, compute in _OF_TWO.items()},
+    **dict.fromkeys(("min", "minimum"), Function(lambda *each: reduce(np.minimum, each), 2, 20)),
+    **dict.fromkeys(("max", "maximum"), Function(lambda *each: reduce(np.maximum, each), 2, 20)),
+    **dict.fromkeys(("if", "where", "ifelse"), Function(_choose, 3, 3)),
+    "clip": Function(np.clip, 3, 3),
+}

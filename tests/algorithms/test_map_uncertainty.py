@@ -1,0 +1,101 @@
+"""A map's own error as an uncertain variable."""
+
+import json
+
+import numpy as np
+import pytest
+from datasets import MEUSE
+from in_qgis import column, memory_layer, point_layer, run
+from rasters import NORTH, WEST, read_raster, write_raster
+from scipy.spatial.distance import cdist
+from variables import box, grid_of
+
+TEMPORARY, RUNS = "TEMPORARY_OUTPUT", 1000
+MAPS = {"OUTPUT": TEMPORARY, "SD": TEMPORARY, "UNCERTAINTY": TEMPORARY, "CV": "none"}
+SPHERICAL = {"MODEL": "spherical", "NUGGET": 0.2, "PSILL": 1.0, "RANGE": 150}
+
+
+@pytest.fixture
+def site(tmp_path):
+    """Samples in and around a small map. The first is on the centre of cell (4, 6)."""
+    random = np.random.default_rng(3)
+    xy = random.random((40, 2))
+    xy = xy * (300, -220) + (WEST - 30, NORTH + 10)
+    xy[0] = WEST + 65, NORTH - 45
+    values = np.sin(xy[:, 0] / 40) + random.normal(5, 0.4, 40)
+    template = write_raster(tmp_path / "grid.tif", random.normal(size=(20, 24)))
+    layer = point_layer(xy, **{"clay (%)": values})
+    return {"INPUT": layer, "FIELD": "clay (%)", "TEMPLATE": template}, xy, values
+
+
+def simulated(found, name="clay", runs=RUNS, **more):
+    settings = {"EXPRESSION": name, "RUNS": runs, "MEAN": TEMPORARY, "SD": TEMPORARY, **more}
+    return run("propagate", VARIABLES=[found["UNCERTAINTY"]], **settings)
+
+
+def assert_same_distribution(kriged, runs, count=RUNS):
+    mean, sd = read_raster(kriged["OUTPUT"]), read_raster(kriged["SD"])
+    assert np.array_equal(np.isnan(mean), np.isnan(read_raster(runs["MEAN"])))
+    free = sd > 1e-6
+    assert np.abs((read_raster(runs["MEAN"]) - mean)[free] / sd[free]).max() < 5 / np.sqrt(count)
+    ratio = read_raster(runs["SD"])[free] / sd[free]
+    assert np.abs(ratio - 1).max() < 6 / np.sqrt(2 * count)
+    assert ratio.mean() == pytest.approx(1, abs=0.015)
+
+
+def test_conditional_runs_have_the_kriging_mean_variance_and_block_variance(site):
+    samples, xy, values = site
+    kriged = run("ordinarykriging", **samples, **SPHERICAL, **MAPS)
+    zone = {"ZONES": memory_layer("Polygon", [box(8, 10, 4, 5)]), "ZONE_STATISTICS": TEMPORARY}
+    runs = simulated(kriged, runs=3000, **zone)
+    assert_same_distribution(kriged, runs, 3000)
+    assert read_raster(runs["MEAN"])[4, 6] == pytest.approx(values[0])
+    assert read_raster(runs["SD"])[4, 6] < 1e-5
+
+    def covariance(first, second):
+        u = np.minimum(cdist(first, second) / 150, 1)
+        return 1 - 1.5 * u + 0.5 * u**3
+
+    cells = grid_of(20, 24).centres_of(*(np.indices((4, 5)).reshape(2, -1) + np.c_[[8, 10]]))
+    system = np.block([[covariance(xy, xy) + 0.2 * np.eye(40), np.ones((40, 1))], [np.ones(40), 0]])
+    toward = np.append(covariance(xy, cells).mean(axis=1), 1)
+    block = covariance(cells, cells).mean() - toward @ np.linalg.solve(system, toward)
+    variance = column(runs["ZONE_STATISTICS"], "sd")[0] ** 2
+    assert variance == pytest.approx(block + 0.2 / 20, rel=3 * np.sqrt(2 / 3000))
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "settings"),
+    [
+        ("ordinarykriging", {"MODEL": "linear", "NUGGET": 0, "PSILL": 0.01}),
+        ("ordinarykriging", {**SPHERICAL, "NUGGET": 0, "AZIMUTH": 60, "RATIO": 0.4}),
+        ("ordinarykriging", {**SPHERICAL, "MAX_NEIGHBOURS": 6, "MAX_DISTANCE": 40}),
+        ("ordinarykriging", {**SPHERICAL, "NUGGET": 0.002, "PSILL": 0.02, "TRANSFORM": "log"}),
+        ("universalkriging", {**SPHERICAL, "TREND": "none", "KNOWN_MEAN": 5}),
+        ("universalkriging", {**SPHERICAL, "TREND": "linear", "COVARIATES": True}),
+    ],
+)
+def test_every_kind_of_kriging_is_simulated_as_it_was_mapped(site, algorithm, settings):
+    samples = site[0]
+    if "COVARIATES" in settings:
+        settings = settings | {"COVARIATES": [samples["TEMPLATE"]]}
+    kriged = run(algorithm, **samples, **settings, **MAPS)
+    assert_same_distribution(kriged, simulated(kriged))
+
+
+def test_a_map_in_another_crs_than_its_samples(site):
+    samples = site[0] | {"TEMPLATE": None, "TARGET_CRS": "EPSG:4326", "CELL_SIZE": 15}
+    kriged = run("ordinarykriging", **samples, **SPHERICAL, AZIMUTH=60, RATIO=0.4, **MAPS)
+    assert_same_distribution(kriged, simulated(kriged))
+
+
+def test_a_forest_carries_its_spread_whatever_the_validation():
+    pytest.importorskip("sklearn")
+    settings = {"INPUT": MEUSE / "meuse.gpkg", "FIELD": "log_zinc", "DEM": MEUSE / "dem.tif"}
+    mapped, other = (
+        run("rfmultiscale", **settings, TREES=40, NAME="c", **(MAPS | {"CV": scheme, "FOLDS": 2}))
+        for scheme in ("none", "random")
+    )
+    assert_same_distribution(mapped, simulated(mapped, "c"))
+    with open(mapped["UNCERTAINTY"]) as first, open(other["UNCERTAINTY"]) as second:
+        assert json.load(first) == json.load(second)
