@@ -20,7 +20,7 @@ from .fitting import Fit, fit_variogram
 from .models import Variogram
 from .nearest import Nearest
 from .patches import Patches
-from .residuals import distinct
+from .residuals import Residuals, distinct
 from .search import Search
 from .solver import Estimate, Neighbourhood, Observations, System
 from .spec import VariogramSpec
@@ -58,7 +58,7 @@ class Kriging:
             )
         terms = self.drift.terms(merged, job)
         covariance = Covariance.around(variogram, merged.sites.xy)
-        errors = np.zeros(len(merged)) if merged.error_variance is None else merged.error_variance
+        errors = Residuals(merged, terms).error_variance
         xy, values = merged.sites.xy, (merged.values - terms.level)[:, None]
         data = Observations(xy, covariance.plane(xy), terms.at(merged.sites), values, errors)
         solver = Solver.of(covariance, terms, data, self.search, solving)

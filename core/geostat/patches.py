@@ -39,6 +39,8 @@ _TREND_SAMPLES, _TREND_GROUPS = 300, 40
 
 
 class Patches:
+    """Holds only the layout: a patch is factorised when a target needs it."""
+
     def __init__(self, covariance: Covariance, data: Observations, job: Job) -> None:
         self._covariance, self._data = covariance, data
         self._trend = pooled_trend(covariance, data, job)
@@ -100,9 +102,8 @@ class Patches:
             apart, nearest = self._tree.query(self._centres[some], np.arange(1, count + 1))
             offsets = self._data.plane[nearest].mean(axis=1) - self._centres[some]
             # Spread evenly, they lie two thirds of the way out on average.
-            return (np.hypot(*offsets.T) > 0.3 * apart[:, -1]) | (
-                apart.mean(axis=1) > 0.8 * apart[:, -1]
-            )
+            radii = apart[:, -1]
+            return (np.hypot(*offsets.T) > 0.3 * radii) | (apart.mean(axis=1) > 0.8 * radii)
 
         tasks = np.array_split(np.arange(len(self._centres)), 1 + len(self._centres) // 2000)
         return np.concatenate(list(job.map(judge, tasks)))

@@ -60,7 +60,7 @@ class Neighbourhood(Protocol):
     """A rule for which samples predict a target."""
 
     def estimate(self, xy: np.ndarray, drift: np.ndarray, spread: bool) -> Estimate:
-        """At targets (t, 2), with their drift (t, m, p). Without `spread`, covariances are junk."""
+        """At targets (t, 2), with their drift (t, m, p). Covariances need `spread`."""
 
     def leave_one_out(self, job: Job) -> Estimate:
         """Each sample's observed value, measurement error included, from the other samples."""
@@ -137,7 +137,7 @@ class System:
         targets, parts = covariance.plane(xy), len(covariance.prior)
         weighted = np.empty((len(xy), parts, len(self._duals)))
         remaining = np.tile(covariance.prior, (len(xy), 1, 1))
-        step = max(max(CHUNK // count, _FEWEST_TARGETS) // len(covariance.offsets), 1)
+        step = max(max(2 * CHUNK // count, _FEWEST_TARGETS) // len(covariance.offsets), 1)
         for start in range(0, len(xy), step):
             some = slice(start, start + step)
             towards = covariance.towards(self._data.plane, targets[some]).reshape(count, -1)
@@ -174,7 +174,7 @@ class System:
     def _whiten(self, towards: np.ndarray) -> np.ndarray:
         """Multiplies by strips of rows, to leave out most of the triangle of zeros."""
         count = len(towards)
-        step = 16 * max(count // 160, 3)
+        step = 16 * max(count // 160, 4)
         white = np.empty_like(towards)
         for start in range(0, count, step):
             stop = start + step

@@ -137,7 +137,7 @@ def _draw_fit(axes: Axes, variogram: Variogram, empirical: EmpiricalVariogram) -
     draw_points(axes, empirical, GREEN)
     if len(empirical.pairs) <= _MOST_COUNTS:
         for pairs, point in zip(empirical.pairs, zip(empirical.distance, empirical.semivariance)):
-            text = f"{pairs:,}" if pairs < 1e4 else f"{pairs / 1e3:,.0f}k"
+            text = f"{pairs:,}" if pairs < 1e4 else _rounded(pairs)
             axes.annotate(
                 text, point, xytext=(0, 6), textcoords="offset points", ha="center", size=7
             )
@@ -146,6 +146,10 @@ def _draw_fit(axes: Axes, variogram: Variogram, empirical: EmpiricalVariogram) -
     frame(axes, empirical, least=1.1 * (variogram.sill if is_near else variogram.nugget))
     _mark_parameters(axes, variogram)
     axes.legend(fontsize=8, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def _rounded(count: int) -> str:
+    return f"{count / 1e3:.0f}k" if count < 1e6 else f"{count / 1e6:.1f}M"
 
 
 def _mark_parameters(axes: Axes, variogram: Variogram) -> None:

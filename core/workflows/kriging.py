@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 
@@ -83,9 +84,7 @@ def krige(
         mapping, averaging = job.split(10, 0 if zones is None else min(1 + len(zones) / 20, 30))
         tile_size = _tile_size(kriging, settings, samples, request)
         result = make_map(samples, method, covariates, request, mapping, tile_size=tile_size)
-        predictor = result.model.predictor.inner
-        if not isinstance(predictor, KrigingPredictor):
-            raise TypeError("A kriging method gives a kriging predictor.")
+        predictor = cast(KrigingPredictor, result.model.predictor.inner)
         residuals = Residuals(predictor.training, predictor.solver.terms)
         fitted = FittedVariogram(samples.name, transform, residuals, predictor.fit, spec)
         announce(fitted, job)

@@ -16,7 +16,8 @@ from ..jobs.staging import PathLike
 from ..prediction.transforms import Transform
 
 FORMAT = DocumentFormat("scorpan-variogram", 1, "variogram file", "Fit variogram")
-_OTHER_VARIANCE = 5.0  # Fields whose variances differ by this factor cannot share a variogram.
+# The factors by which a variance may differ. A part of the same survey may well vary less.
+_OTHER_FIELD, _OTHER_UNITS = 5.0, 25.0
 
 
 @dataclass(frozen=True)
@@ -79,14 +80,16 @@ class VariogramFile:
             )
         asked.check(samples)
         transform = replace(asked, power=own.power) if is_same else asked.fitted(samples.values)
-        if not is_same_field:
-            ratio = transform.forward(samples.values).var() / self.variance
-            if not 1 / _OTHER_VARIANCE < ratio < _OTHER_VARIANCE:
-                raise ScorpanError(
-                    f"{fitted_to}, but the variance of {transform.label(samples.name)} is "
-                    f"{ratio:.3g} times as large. Choose the file for this field, or fit one."
-                )
-            job.warn(f"{fitted_to}, not to {transform.label(samples.name)}. Is it the right file?")
+        ratio = transform.forward(samples.values).var() / self.variance
+        factor = max(ratio, 1 / ratio)
+        differs = f"the variance of {transform.label(samples.name)} is {ratio:.3g} times as large"
+        if factor > (_OTHER_UNITS if is_same_field else _OTHER_FIELD):
+            raise ScorpanError(
+                f"{fitted_to}, but here {differs}. Choose the file for this field and these "
+                "units, or fit one."
+            )
+        if factor > _OTHER_FIELD or not is_same_field:
+            job.warn(f"{fitted_to}; here {differs}. Is it the right file?")
         if (self.trend, bool(self.covariates)) != (drift.trend, drift.external):
             job.warn(
                 f"The variogram file is of the residuals from TREND={self.trend} and "

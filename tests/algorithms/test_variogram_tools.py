@@ -73,6 +73,13 @@ def test_a_variogram_file_for_other_values_is_caught(variogram_file):
     given, log = {"INPUT": MEUSE / "meuse.gpkg", "VARIOGRAM": variogram_file}, Log()
     assert "Set TRANSFORM=log" in refusal("ordinarykriging", **given, FIELD="zinc")
     assert "times as large" in refusal("ordinarykriging", **given, FIELD="lead")
+    xy, values = wavy(30)
+    other_units = {
+        **given,
+        "INPUT": point_layer(CORNER + xy, zinc=np.exp(20 * values)),
+        "TRANSFORM": "log",
+    }
+    assert "these units" in refusal("ordinarykriging", **other_units, FIELD="zinc")
     assert "leave out NUGGET" in refusal("ordinarykriging", **given, FIELD="zinc", NUGGET=1)
     run("universalkriging", log, **given, FIELD="log_zinc", TREND="linear")
     assert "Is it the right file?" in log.text
