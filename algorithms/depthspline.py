@@ -44,7 +44,7 @@ class DepthSpline(ScorpanAlgorithm):
         from .shared.sinks import write_points
 
         profile, top, bottom = (run[name] for name in _FIELDS)
-        horizons = read_samples(run, keep=[profile, top, bottom], are_horizons=True, fewest=1)
+        horizons = read_samples(run, keep=[profile, top, bottom], profile_field=profile, fewest=1)
         result = harmonise_depths(
             horizons,
             profile,

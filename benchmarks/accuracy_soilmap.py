@@ -53,11 +53,11 @@ def main(sites):
             prepare_covariates(CovariateLayers(dem)),
             choose_area(samples, covariate=dem),
         )
-        forest, found = ForestOptions().method, []
+        options, found = ForestOptions(), []
         for method, transform in (
             (Refitted(), "none"),
-            (forest, "none"),
-            (BlendMethod(forest), "automatic"),
+            (options.method, "none"),
+            (BlendMethod.with_forest(options.trees, options.scales), "automatic"),
         ):
             model = fit_model(samples, method, covariates, Transform(transform), Job())
             main = validate(model, ValidationPlan(), area, 90, Job())

@@ -9,7 +9,7 @@ import numpy as np
 from qgis import core as qgis
 
 from ...core.data.polygons import Polygons
-from ...core.data.table import Table, not_points
+from ...core.data.table import Table, not_points, refuse_spilled_rows
 from ...core.errors import ScorpanError
 from ...core.limits import SAMPLES
 from .inputs import is_null, wkt_of
@@ -31,6 +31,7 @@ def each_feature(run: Run, name: str) -> Iterator[qgis.QgsFeature]:
 def read_table(run: Run, name: str, *, with_points: bool = True) -> Table:
     source, layer = run[name], run.layer_name(name)
     SAMPLES.check(source.featureCount(), f"'{layer}'")
+    refuse_spilled_rows(run.source_file(name), len(source.fields()))
     with_points = with_points and source.wkbType() != _NO_GEOMETRY
     rows, points = [], []
     for row, feature in enumerate(each_feature(run, name)):

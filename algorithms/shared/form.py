@@ -217,6 +217,8 @@ class Form:
                 return (
                     f"{given} The file is empty or damaged, or QGIS cannot read it as such a layer."
                 )
+            if definition.type() == "multilayer":
+                return f"{given} One of these does not exist, or QGIS cannot read it."
             if definition.type() == "enum":
                 return f"{given} Choose from: {', '.join(definition.options())}."
             if definition.type() == "number":

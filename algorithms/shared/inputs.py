@@ -102,12 +102,12 @@ class Inputs:
         for definition in self.algorithm.parameterDefinitions():
             name, kind = definition.name(), definition.type()
             if kind == "source" and self.given(name):
-                yield self._source_file(name)
+                yield self.source_file(name)
             elif kind in ("raster", "multilayer", "file") and self.given(name):
                 for value in self[name] if kind == "multilayer" else [self[name]]:
                     yield from [value] if isinstance(value, str) else value.files
 
-    def _source_file(self, name: str) -> str:
+    def source_file(self, name: str) -> str:
         value = self.parameters[name]
         if isinstance(value, qgis.QgsProcessingFeatureSourceDefinition):
             value = value.source

@@ -125,6 +125,13 @@ def deliver_scores(run: Run, validation: Validation | None, sample_count: int) -
     run.feedback.pushInfo(
         f"Validation ({validation.scheme}): RMSE {scores.rmse:.4g}, R² {scores.r2:.3f}."
     )
+    if scores.r2 <= 0:
+        run.feedback.pushWarning("In validation, the map was no better than the samples' mean.")
+    if validation.coverage_misfit < 0:
+        run.feedback.pushWarning(
+            f"The {validation.confidence:g}% intervals held only {scores.coverage:.0%} of the "
+            "validation samples: they are too narrow."
+        )
     results.update({name: getattr(scores, name.lower()) for name in _SCORES})
     return {**results, "MORANS_I": validation.morans_i, "CV_USED": validation.scheme}
 

@@ -9,14 +9,15 @@ import numpy as np
 
 from ..errors import ScorpanError
 from ..limits import CELLS
-from .crs import Frame, as_wkt, ground_steps, spatial_reference, transform, utm_zone
+from .crs import Frame, as_wkt, ground_steps, is_geographic, near_longitude, transform, utm_zone
 from .grid import Bounds, Grid, Window
 from .polygons import Polygons
 from .raster import Raster
-from .samples import Samples
+from .samples import Samples, place_numbers
 
 _DEFAULT_CELLS_A_SIDE = 250
 _MARGIN = 0.04
+_FEW_CELLS = 4
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def check_meet(samples: Samples, box: Bounds, crs: str, what: str) -> None:
     )
     if bool(crs) != bool(samples.crs):
         raise ScorpanError(f"{extents} One of them has no CRS: assign it first.")
-    if _meets(samples.located_in(crs), box):
+    if _meets(near_longitude(samples.located_in(crs), crs, box.centre[0]), box):
         return
     swapped = transform(samples.located_in(samples.crs)[:, ::-1], samples.crs, crs)
     remedy = (
@@ -139,7 +140,8 @@ def _described_grid(
         source = extent_crs or as_wkt(crs) or own_crs
         if not (extent.east > extent.west and extent.north > extent.south):
             raise ScorpanError(f"The extent {extent.describe(source)} is empty. Widen it.")
-        check_meet(samples, extent, source, "the extent")
+        what = "the extent" if extent_crs else "the extent (which names no CRS of its own)"
+        check_meet(samples, extent, source, what)
         box = extent.moved(source, map_crs)
     elif covariate is not None:
         box = covariate.grid.bounds.moved(own_crs, map_crs)
@@ -151,6 +153,8 @@ def _described_grid(
     sides = np.array([box.east - box.west, box.north - box.south]) * metres
     if cell_size is None and covariate is not None and not crs:
         return _snapped(box, covariate.grid)
+    if not (cell_size or extent or covariate or mask):
+        _refuse_far_groups(samples, sides.max() / _DEFAULT_CELLS_A_SIDE)
     cell_size = cell_size or (
         covariate.grid.cell_metres
         if covariate
@@ -164,6 +168,17 @@ def _described_grid(
         box.west - margin_x, box.south - margin_y, box.east + margin_x, box.north + margin_y
     )
     return _snapped(box, Grid(0, 0, cell_width, cell_height, 1, 1, map_crs))
+
+
+def _refuse_far_groups(samples: Samples, cell_size: float) -> None:
+    """A default grid on which all samples fall in a few cells would show nothing."""
+    occupied = len(np.unique((samples.xy - samples.xy.min(axis=0)) // cell_size, axis=0))
+    if occupied <= _FEW_CELLS < place_numbers(samples.xy).max() / 2:
+        raise ScorpanError(
+            f"The samples lie in small groups that are far apart, over "
+            f"{samples.describe_extent()}. Check for rows with X and Y swapped or in another CRS. "
+            "If they are right, map one group at a time, or give EXTENT and CELL_SIZE."
+        )
 
 
 def _snapped(box: Bounds, lattice: Grid) -> Grid:
@@ -187,7 +202,7 @@ def _metres_per_unit(box: Bounds, crs: str) -> np.ndarray:
     if frame.crs == crs:
         return np.full(2, frame.unit)
     metres = np.linalg.norm(ground_steps(box.centre, crs), axis=0)
-    return metres if spatial_reference(crs).IsGeographic() else np.full(2, metres.mean())
+    return metres if is_geographic(crs) else np.full(2, metres.mean())
 
 
 def _round_size(size: float) -> float:

@@ -44,6 +44,18 @@ def same_crs(first: str, second: str) -> bool:
     return bool(spatial_reference(first).IsSame(spatial_reference(second)))
 
 
+@lru_cache(maxsize=64)
+def is_geographic(crs: str) -> bool:
+    return bool(crs and spatial_reference(crs).IsGeographic())
+
+
+def near_longitude(xy: np.ndarray, crs: str, longitude: float) -> np.ndarray:
+    """In degrees, the same places within half a turn of `longitude`, as across the date line."""
+    if not is_geographic(crs):
+        return xy
+    return xy - np.round((xy[:, :1] - longitude) / 360) * (360, 0)
+
+
 def transform(xy: np.ndarray, source: str, target: str) -> np.ndarray:
     """Points shaped (n, 2) in another CRS; NaN where they have no place in it."""
     if same_crs(source, target) or not len(xy):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import ScorpanError
-from .crs import Frame, crs_name, ground_steps, same_crs, transform
+from .crs import Frame, crs_name, ground_steps, near_longitude, same_crs, transform
 
 # A point this close to a cell's edge (in cells) is on it, whatever the rounding.
 EDGE = 1e-6
@@ -154,6 +154,7 @@ class Grid:
 
     def cells_at(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The row and column that hold each point, and whether that cell is on the grid."""
+        xy = near_longitude(xy, self.crs, self.bounds.centre[0])
         columns = np.floor((xy[:, 0] - self.west) / self.cell_width + EDGE)
         rows = np.floor((self.north - xy[:, 1]) / self.cell_height + EDGE)
         inside = (rows >= 0) & (rows < self.height) & (columns >= 0) & (columns < self.width)

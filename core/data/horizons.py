@@ -9,20 +9,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..errors import ScorpanError
+from ..jobs.job import Job
+from .numbers import is_missing
 from .table import Table
 
 _DEPTH_NAME = re.compile(
-    r"depth|horiz|hzn|layer|tiefe|profond|profund|diepte"
-    r"|(?<![a-z])(top|bot|bottom|upper|lower|from|to|cm)(?![a-z])"
+    r"depth|horiz|hzn|tiefe|profond|profund|diepte"
+    r"|(?<![a-z])(hz|hor|layer|top|bot|bottom|upper|lower|from|to|von|bis|cm)(?![a-z])"
 )
+# Such as 0-20, 20 - 40 cm, Ap or 2Bt1.
+_DEPTH_CELL = re.compile(r"\d+ ?[-–] ?\d+ ?(cm)?|\d?[OAEBC]{1,2}[bcfghkmprstwxyz]{1,3}\d?")
 _PLACES_TO_INSPECT = 200
 
 
-def refuse_horizons(table: Table, field: str, rows: np.ndarray, places: np.ndarray) -> None:
-    """Refuse when most places repeat at different depths. `places` numbers each row's location."""
+def refuse_horizons(
+    table: Table, field: str, rows: np.ndarray, places: np.ndarray, job: Job
+) -> None:
+    """Refuse when places repeat at different depths. `places` numbers each row's location."""
     counts = np.bincount(places)
     repeated = np.flatnonzero(counts > 1)
-    if counts[repeated].sum() <= len(places) / 2:
+    is_usual = counts[repeated].sum() > len(places) / 2
+    if not is_usual and len(repeated) < 3:
         return
     profiles = [rows[places == place] for place in repeated[:_PLACES_TO_INSPECT]]
     varying = [
@@ -31,7 +38,7 @@ def refuse_horizons(table: Table, field: str, rows: np.ndarray, places: np.ndarr
         if name != table.find(field)
         and _most([len({str(cells[row]) for row in profile}) > 1 for profile in profiles])
     ]
-    depths = [name for name in varying if _DEPTH_NAME.search(name.lower())]
+    depths = [name for name in varying if _holds_depths(name, table.columns[name], profiles)]
     depths = depths or _stacked_pair(table, varying, profiles)
     if depths:
         raise ScorpanError(
@@ -40,6 +47,32 @@ def refuse_horizons(table: Table, field: str, rows: np.ndarray, places: np.ndarr
             f"of '{field}' would mix the depths. Run depthspline (Harmonise depths) first, or "
             "select the rows of one depth."
         )
+    if is_usual:
+        job.warn(
+            f"{len(repeated):,} of the {len(counts):,} locations repeat, and are taken for "
+            "replicates. If they are different depths or dates, run depthspline first, or select "
+            "the rows of one."
+        )
+
+
+def place_horizons(
+    xy: np.ndarray, rows: np.ndarray, profiles: Sequence[object]
+) -> tuple[np.ndarray, np.ndarray]:
+    """One point for each row, as tables often give the place on a profile's first row only."""
+    placed = np.isfinite(xy).all(axis=1)
+    by_row = np.full((len(profiles), 2), np.nan)
+    by_row[rows[placed]] = xy[placed]
+    known = {profiles[row]: by_row[row] for row in rows[placed] if not is_missing(profiles[row])}
+    for row in np.flatnonzero(np.isnan(by_row[:, 0])).tolist():
+        by_row[row] = known.get(profiles[row], np.nan)
+    return by_row, np.arange(len(profiles))
+
+
+def _holds_depths(name: str, cells: Sequence[object], profiles: Sequence[np.ndarray]) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return bool(_DEPTH_NAME.search(words)) or _most(
+        [any(_DEPTH_CELL.fullmatch(str(cells[row]).strip()) for row in own) for own in profiles]
+    )
 
 
 def _stacked_pair(table: Table, names: Sequence[str], profiles: Sequence[np.ndarray]) -> list[str]:

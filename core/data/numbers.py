@@ -14,6 +14,7 @@ from ..errors import ScorpanError, listing
 _MISSING = frozenset(
     ["", "na", "n/a", "n.a.", "#n/a", "#nv", "nan", "null", "none", "-", "--", "–", "—", ".", "?"]
 )
+_CODES = (-9, -99, -99.9, -99.99, -999, -999.9, -999.99, -9999.9, 999, 9999, 99999, 32767, 65535)
 _GROUP_SPACE = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _NUMBER = re.compile(r"[+-]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _GROUPED = {
@@ -28,6 +29,23 @@ def is_missing(cell: object) -> bool:
     if isinstance(cell, str):
         return cell.strip().lower() in _MISSING
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def missing_codes(values: np.ndarray) -> np.ndarray:
+    """Which values are a code such as -999 that stands apart from all others.
+
+    >>> missing_codes(np.array([6.5, -99, 7.1, 999])), missing_codes(np.array([640, 999, 1022]))
+    (array([False,  True, False,  True]), array([False, False, False]))
+    """
+    is_code = np.isin(values, _CODES)
+    others = values[~is_code & ~np.isnan(values)]
+    if not len(others):
+        return is_code
+    low, high = others.min(), others.max()
+    reach = 5 * (high - low)
+    return is_code & (
+        (values < low - reach) | (values > high + reach) | ((values < 0) & (low >= 0))
+    )
 
 
 def read_numbers(

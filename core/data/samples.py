@@ -11,16 +11,18 @@ from ..errors import ScorpanError, counted, listing
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..limits import CLASSES
-from .crs import Frame, as_wkt, crs_name, longitude_latitude, spatial_reference
+from .coordinates import check_coordinates, strays
+from .crs import Frame, as_wkt, crs_name, near_longitude
 from .grid import Bounds, Grid
-from .horizons import refuse_horizons
-from .numbers import is_missing, read_numbers
+from .horizons import place_horizons, refuse_horizons
+from .numbers import missing_codes, read_numbers
 from .raster import MISSING_CODES
 from .table import Table
 
 FEWEST_LOCATIONS = 5
+_NO_CLASS = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "-9999")
 _SAME_PLACE_METRES = 1e-4
-_SPECK = 20.0
+_OUTLIER_GAP = 10.0
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class Samples:
         return np.argsort(self.rows, kind="stable")
 
     def located_in(self, crs: str) -> np.ndarray:
-        return self.frame.from_metres(self.xy, crs)
+        xy = self.frame.from_metres(self.xy, crs)
+        return near_longitude(xy, crs, xy[:, 0].max(initial=-180))
 
     def describe_extent(self) -> str:
         return Bounds.of(self.located_in(self.crs)).describe(self.crs)
@@ -131,7 +134,7 @@ def read_samples(
     as_classes: bool = False,
     error_field: str = "",
     keep: Sequence[str] = (),
-    are_horizons: bool = False,
+    profile_field: str = "",
     frame: Frame | None = None,
     beside: Grid | None = None,
     fewest: int = FEWEST_LOCATIONS,
@@ -142,13 +145,25 @@ def read_samples(
     `crs` is for coordinates in fields, or for a layer that has none. `error_field` holds each
     measurement's standard deviation, and `keep` names further columns to carry along. `frame`
     puts the samples in the plane of others, and `beside` is a grid to mention in messages.
+    A table of horizons is refused unless `profile_field` says that it is one.
     """
     job = job or Job()
     table = (source if isinstance(source, Table) else Table.open(source)).under_header(name)
     values, classes = _values(table, name, below_limit, as_classes, job)
     xy, rows = table.locations(x_field, y_field)
-    usable = _usable(table, name, values, xy, rows, job)
+    if profile_field:
+        xy, rows = place_horizons(xy, rows, table.column(profile_field))
+    usable = _usable(table, name, values, xy, rows, as_classes, job)
     xy, rows = xy[usable], rows[usable]
+    crs = as_wkt((crs or table.crs) if x_field else (table.crs or crs))
+    if len(xy):
+        stray = strays(xy, crs, beside)
+        if stray.any():
+            job.warn(
+                f"Left out {counted(int(stray.sum()), 'sample')} far from all others, like a "
+                f"mistyped place: row {listing(rows[stray] + table.skipped_rows + 1)}."
+            )
+        xy, rows = xy[~stray], rows[~stray]
     samples = Samples(
         table.find(name) or name,
         xy,
@@ -160,8 +175,7 @@ def read_samples(
     )
     if not len(samples):
         samples.check_enough(fewest)
-    crs = as_wkt((crs or table.crs) if x_field else (table.crs or crs))
-    _check_crs(table.name, xy, crs, beside)
+    check_coordinates(table.name, xy, crs, beside, job)
     frame = frame or Frame.around(xy, crs)
     samples = replace(samples, xy=frame.to_metres(xy, crs), frame=frame, crs=crs)
     lost = np.isnan(samples.xy).any(axis=1)
@@ -174,8 +188,10 @@ def read_samples(
         job.info(f"Distances are true metres, from a local projection of {crs_name(crs)}.")
     places = place_numbers(samples.xy)
     samples.check_enough(fewest)
-    if not are_horizons:
-        refuse_horizons(table, name, rows, places)
+    if not as_classes:
+        _warn_of_outliers(samples, job)
+    if not profile_field:
+        refuse_horizons(table, name, rows, places, job)
     return samples.take(np.lexsort((samples.values, places)))
 
 
@@ -198,11 +214,9 @@ def class_label(cell: object) -> str:
 
 
 def _class_codes(cells: Sequence[object], name: str) -> tuple[np.ndarray, tuple[str, ...]]:
-    # "None" and "-" are missing numbers, but may well be classes.
-    labels = [
-        None if is_missing(cell) and str(cell).strip() not in ("none", "-") else class_label(cell)
-        for cell in cells
-    ]
+    # "None", "Na" and "-" are missing numbers, but may well be classes.
+    texts = ["" if cell is None else class_label(cell) for cell in cells]
+    labels = [None if text in _NO_CLASS else text for text in texts]
     found = {label for label in labels if label is not None}
     CLASSES.check(len(found), f"The field '{name}'")
     classes = sorted(
@@ -213,15 +227,23 @@ def _class_codes(cells: Sequence[object], name: str) -> tuple[np.ndarray, tuple[
 
 
 def _usable(
-    table: Table, name: str, values: np.ndarray, xy: np.ndarray, rows: np.ndarray, job: Job
+    table: Table,
+    name: str,
+    values: np.ndarray,
+    xy: np.ndarray,
+    rows: np.ndarray,
+    as_classes: bool,
+    job: Job,
 ) -> np.ndarray:
     """Which points have a place and a value. Each kind of loss is told."""
-    placed = _placed(xy)
+    placed = np.isfinite(xy).all(axis=1) & ~np.isin(xy, MISSING_CODES).all(axis=1)
     has_place = np.zeros(len(values), dtype=bool)
     has_place[rows[placed]] = True
     cells = table.column(name)
     dropped: dict[str, list[int]] = {}
-    unknown = np.isnan(values) | np.isin(values, MISSING_CODES)
+    unknown = np.isnan(values)
+    if not as_classes:
+        unknown |= np.isin(values, MISSING_CODES) | missing_codes(values)
     for row in np.flatnonzero(unknown | ~has_place).tolist():
         if not has_place[row]:
             kind = "with no data" if table.is_blank(row) else "with an empty geometry or no X and Y"
@@ -237,21 +259,6 @@ def _usable(
     return placed & ~unknown[rows]
 
 
-def _placed(xy: np.ndarray) -> np.ndarray:
-    """Which points have coordinates. A GPS without a fix logs 0, 0, far from all others."""
-    known = np.isfinite(xy).all(axis=1) & ~np.isin(xy, MISSING_CODES).all(axis=1)
-    off_origin = known & (xy != 0).any(axis=1)
-    if off_origin.any():
-        others = xy[off_origin]
-        if _far_from_origin(others):
-            return off_origin
-    return known
-
-
-def _far_from_origin(xy: np.ndarray) -> bool:
-    return bool(np.hypot(*xy.T).min() > 10 * np.hypot(*np.ptp(xy, axis=0)))
-
-
 def _error_variance(table: Table, error_field: str, rows: np.ndarray) -> np.ndarray:
     errors = table.numbers(error_field)[rows]
     if not (errors >= 0).all():
@@ -263,26 +270,14 @@ def _error_variance(table: Table, error_field: str, rows: np.ndarray) -> np.ndar
     return errors**2
 
 
-def _check_crs(layer: str, xy: np.ndarray, crs: str, beside: Grid | None) -> None:
-    box = Bounds.of(xy)
-    extents = f"The samples of '{layer}' cover {box.describe(crs)}"
-    extents += f"; the raster covers {beside.describe()}." if beside else "."
-    if not crs:
-        raise ScorpanError(
-            f"{extents} Without a CRS their distances and places are unknown. Set the CRS "
-            "parameter, or assign a CRS to the layer."
+def _warn_of_outliers(samples: Samples, job: Job) -> None:
+    """It may be a true hot spot, so it stays."""
+    low, high = np.quantile(samples.values, [0.05, 0.95], axis=0)
+    reach = _OUTLIER_GAP * (high - low)
+    extreme = (samples.values < low - reach) | (samples.values > high + reach)
+    if reach > 0 and extreme.any():
+        job.warn(
+            f"'{samples.name}' has extreme values, such as {samples.values[extreme][0]:g} where "
+            f"most lie from {low:.3g} to {high:.3g} ({samples.describe_rows(extreme)}). They will "
+            "dominate the result. Correct them if they are typing errors, or else use a TRANSFORM."
         )
-    reference, span = spatial_reference(crs), np.ptp(xy, axis=0).max()
-    is_speck = 0 < span < _SPECK and np.abs(xy).max() < 1000 and _far_from_origin(xy)
-    if reference.IsProjected() and is_speck:
-        raise ScorpanError(
-            f"{extents} That is only {span:.2g} units across, so the coordinates seem to be "
-            "degrees or kilometres, or to have points between their thousands. Set the CRS that "
-            "they are in, or correct them."
-        )
-    if not reference.IsLocal():
-        try:
-            for corner in (box[:2], box[2:]):
-                longitude_latitude(np.array(corner), crs)
-        except ScorpanError as error:
-            raise ScorpanError(f"{extents} {error}") from error

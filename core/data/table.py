@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -49,6 +51,7 @@ class Table:
             layer = source.GetLayer()
             SAMPLES.check(layer.GetFeatureCount(), f"'{layer.GetName()}'")
             features = list(layer)
+        refuse_spilled_rows(path, len(layer.schema))
         columns = {
             field.GetName(): [feature.GetField(index) for feature in features]
             for index, field in enumerate(layer.schema)
@@ -133,6 +136,23 @@ class Table:
                 f"{listing(self.columns, 20)}."
             )
         return pairs[0]
+
+
+def refuse_spilled_rows(path: PathLike, fields: int) -> None:
+    """GDAL silently drops a CSV row's cells beyond its header, so it would read 2,04 as 2."""
+    if not (str(path).lower().endswith(".csv") and os.path.isfile(path)):
+        return
+    with open(path, newline="", encoding="latin-1") as file:
+        rows = csv.reader(file)
+        if len(next(rows, ())) != fields or fields < 3:
+            return
+        spilled = [number for number, row in enumerate(rows, 1) if "".join(row[fields:]).strip()]
+    if spilled:
+        raise ScorpanError(
+            f"'{os.path.basename(path)}' has more cells than its first line has names, in row "
+            f"{listing(spilled)}. Remove any title above the header, and use decimal points or "
+            "put values with a comma in quotes."
+        )
 
 
 def not_points(name: str) -> ScorpanError:

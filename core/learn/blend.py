@@ -14,8 +14,10 @@ from ..jobs.job import Job
 from ..prediction.distributions import Calibrated, Distribution, Normal
 from ..prediction.folds import leave_one_out
 from ..prediction.predictor import Predictor, Sites, Training
+from .forest import ForestMethod
 from .regression_kriging import RegressionKriging
-from .scales import ScaledMethod, ScaledPredictor
+from .scales import ScaleChoice, ScaledMethod, ScaledPredictor
+from .trees import TreeSettings
 
 KRIGING, FOREST, REGRESSION = "kriging", "forest", "regression kriging"
 # Equal weights count as this many samples, since weights learned from few are mostly noise.
@@ -27,6 +29,11 @@ class BlendMethod:
     """Without a `forest`, it is kriging with calibrated intervals."""
 
     forest: ScaledMethod | None = None
+
+    @classmethod
+    def with_forest(cls, trees: TreeSettings, scales: ScaleChoice) -> BlendMethod:
+        # Kriging widens the blend's intervals away from the samples, so the forest must not too.
+        return cls(ScaledMethod(ForestMethod(trees, widens=False), scales))
 
     def fit(self, training: Training, job: Job) -> Blend:
         """Each member predicts the samples without them: out of bag, or leaving one out."""

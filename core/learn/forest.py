@@ -10,16 +10,22 @@ import numpy as np
 from ..jobs.job import Job
 from ..prediction.distributions import Distribution, Normal
 from ..prediction.predictor import Sites, Training
-from .quantiles import KNOTS, ForestQuantiles, knots_of, rmse_of, steadied
+from .quantiles import KNOTS, ForestQuantiles, knots_of, rmse_of, steadied, trust_in
 from .trees import PARTS, Trees, TreeSettings, grow_trees, passes
+from .widening import Widening
+
+_TREES_TO_WIDEN = 10
 
 
 @dataclass(frozen=True)
 class ForestMethod:
+    """Without `widens`, the spread is the same however far a site is from the samples."""
+
     settings: TreeSettings = field(default_factory=TreeSettings)
+    widens: bool = True
 
     def fit(self, training: Training, job: Job) -> Forest:
-        growing, calibrating = job.split(9, 1)
+        growing, calibrating, widening_job = job.split(9, 1, 3 * self.widens)
         values, features = training.values, training.sites.features
         trees = grow_trees(training.sites, values, self.settings, growing)
         draws, samples = _Draws.of(trees, training, calibrating), np.arange(len(values))
@@ -29,8 +35,27 @@ class ForestMethod:
             return draws.out_of_bag(features[part], samples[part])
 
         centre, knots = _joined(calibrating.map(held_out, passes(len(values))))
-        knots = steadied(knots, centre, rmse_of(centre, values), len(trees.parts))
-        return Forest(trees, values, ForestQuantiles.calibrated(centre, knots, values), draws)
+        rmse = rmse_of(centre, values)
+        knots = steadied(knots, centre, rmse, len(trees.parts))
+        widening = self._widening(training, rmse, widening_job) if self.widens else None
+        factors = widening.left_out(training.sites.xy) if widening else 1.0
+        out_of_bag = ForestQuantiles.calibrated(centre, centre + factors * (knots - centre), values)
+        return Forest(trees, values, out_of_bag, widening, draws)
+
+    def _widening(self, training: Training, rmse: float, job: Job) -> Widening:
+        few_trees, rounds = (
+            replace(self.settings, count=_TREES_TO_WIDEN),
+            self.settings.count // PARTS,
+        )
+
+        def predict(train: np.ndarray, held: np.ndarray, part: Job) -> Normal:
+            own = training.take(train)
+            trees = grow_trees(own.sites, own.values, few_trees, part)
+            mean, draws = _Draws.of(trees, own, part).drawn(training.sites.features[held])
+            trust = trust_in(rounds)
+            return Normal(mean, trust * draws.std(axis=0, ddof=1) + (1 - trust) * rmse)
+
+        return Widening.learn(training, predict, self.settings.seed, job)
 
 
 @dataclass(frozen=True)
@@ -40,6 +65,7 @@ class Forest:
     trees: Trees
     observed: np.ndarray
     out_of_bag: ForestQuantiles
+    widening: Widening | None
     _draws: _Draws
 
     @property
@@ -58,6 +84,8 @@ class Forest:
     def quantiles(self, sites: Sites) -> ForestQuantiles:
         centre, knots = _joined(self._draws.at(sites.features[part]) for part in passes(len(sites)))
         knots = steadied(knots, centre, self.rmse, len(self.trees.parts))
+        if self.widening:
+            knots = centre + self.widening.at(sites.xy) * (knots - centre)
         return replace(self.out_of_bag, centre=centre, knots=knots)
 
 
@@ -86,12 +114,17 @@ class _Draws:
 
     def at(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the knots of each row."""
+        mean, draws = self.drawn(features)
+        return mean, self._knots(draws[: PARTS * len(self.trees.parts)], PARTS)
+
+    def drawn(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean of each row, and its offsets shaped (trees, rows)."""
         total = np.zeros(len(features))
         draws = np.empty((len(self.trees.members), len(features)), dtype=np.float32)
         for row, offsets, (tree, leaves) in zip(draws, self.offsets, self.trees.leaves(features)):
             total += tree.means.take(leaves)
             offsets.take(leaves, out=row, mode="clip")
-        return total / len(draws), self._knots(draws[: PARTS * len(self.trees.parts)], PARTS)
+        return total / len(draws), draws
 
     def out_of_bag(
         self, features: np.ndarray, samples: np.ndarray

@@ -37,6 +37,11 @@ def rmse_of(predicted: np.ndarray, observed: np.ndarray) -> float:
     return max(float(np.sqrt(np.mean((observed - predicted) ** 2))), floor)
 
 
+def trust_in(trees: int) -> float:
+    """The weight of so many trees' own spread, against that of the overall error."""
+    return trees / (trees + _PRIOR_TREES)
+
+
 def steadied(knots: np.ndarray, centre: np.ndarray, rmse: float, trees: int) -> np.ndarray:
     """Quantiles from so many trees, drawn a little towards normal errors of the overall size.
 
@@ -46,7 +51,7 @@ def steadied(knots: np.ndarray, centre: np.ndarray, rmse: float, trees: int) -> 
     offsets = knots - centre
     offsets[KNOTS <= -1] = np.minimum(offsets[KNOTS <= -1], 0)
     offsets[KNOTS >= 1] = np.maximum(offsets[KNOTS >= 1], 0)
-    trust = trees / (trees + _PRIOR_TREES)
+    trust = trust_in(trees)
     return centre + trust * offsets + (1 - trust) * rmse * KNOTS[:, None]
 
 

@@ -24,6 +24,7 @@ from .encoding import Encoding
 _PENALTIES = 10.0 ** np.arange(-1, 7, 0.5)  # Times 1 / the variance of the values.
 _TERRAIN_REACH = 3.0  # Standard deviations: a few extreme curvatures must not steer a line.
 _REFIT_SHARE = 0.8
+_MOST_FREEDOM = 0.2  # Effective parameters for each sample.
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,10 @@ def _ridge_inverse(products: np.ndarray, is_scaled: np.ndarray, values: np.ndarr
     def deviance(penalties: np.ndarray) -> float:
         matrix = normal + np.diag(penalties)
         sign, log_size = np.linalg.slogdet(matrix)
-        left = total - right @ np.linalg.solve(matrix, right)
+        inverse = np.linalg.inv(matrix)
+        if np.sum(inverse * normal) > _MOST_FREEDOM * len(values):
+            return np.inf  # It would pass through the samples, whose errors then say nothing.
+        left = total - right @ inverse @ right
         if sign <= 0 or left <= 0:  # Local kriging gives Q only nearly.
             return np.inf
         return (len(values) - 1) * np.log(left) + log_size - np.log(penalties).sum()

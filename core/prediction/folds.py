@@ -7,8 +7,10 @@ location share a fold.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial import cKDTree
 
 from ..data.numbers import is_missing
@@ -22,6 +24,25 @@ _CLUSTERED_RATIO = 1.25
 _LARGEST_FOLD = 0.5
 _MOST_CLUSTERED = 3000
 _CANDIDATES = 30
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Ward's clusters of some places, the seeds. Every other place goes with its nearest seed."""
+
+    tree: np.ndarray
+    nearest_seed: np.ndarray
+
+    @classmethod
+    def of(cls, places: np.ndarray, random: np.random.Generator, most_seeds: int) -> Clusters:
+        # Rounding keeps ties on a regular grid the same wherever the grid lies.
+        places = np.round((places - places[0]) / np.ptp(places, axis=0).max(), 7)
+        seeds = places[np.sort(random.permutation(len(places))[:most_seeds])]
+        return cls(linkage(seeds, "ward"), cKDTree(seeds).query(places)[1])
+
+    def cut(self, count: int) -> np.ndarray:
+        """Each place's cluster, from 0, when there are at most so many."""
+        return fcluster(self.tree, count, "maxclust")[self.nearest_seed] - 1
 
 
 def leave_one_out(xy: np.ndarray) -> np.ndarray:
@@ -77,7 +98,7 @@ def are_clustered(xy: np.ndarray, map_xy: np.ndarray, count: int) -> bool:
     The test is kNNDM's one-sided Kolmogorov-Smirnov test at 5%. With thousands of samples it
     flags differences that change no score, so the mean distance must also be a quarter longer.
     """
-    places = _places(xy)
+    places = distinct_places(xy)
     tree = cKDTree(places)
     to_map = np.sort(tree.query(map_xy)[0])
     between = np.sort(tree.query(places, k=2)[0][:, 1])
@@ -98,30 +119,24 @@ def spatial_folds(
     Ward clusters of the locations are dealt into folds along their main axis. Of many numbers of
     clusters, the one wins whose distances are nearest the map's by the Wasserstein statistic.
     """
-    from scipy.cluster.hierarchy import fcluster, linkage
-
-    places = _places(xy)
+    places = distinct_places(xy)
     centre = places.mean(axis=0)
     places, map_xy = places - centre, map_xy - centre
-    rng = np.random.default_rng(seed)
-    seeds = places[np.sort(rng.permutation(len(places))[:_MOST_CLUSTERED])]
-    nearest_seed = cKDTree(seeds).query(places)[1]
-    # Rounding keeps ties on a regular grid the same wherever the grid lies.
-    tree = linkage(np.round((seeds - seeds[0]) / np.ptp(seeds), 9), "ward")
+    clusters = Clusters.of(places, np.random.default_rng(seed), _MOST_CLUSTERED)
     axis = np.linalg.svd(places, full_matrices=False)[2][0]
     along = places @ (axis * np.sign(axis[np.abs(axis).argmax()]))
     levels = (np.arange(200) + 0.5) / 200
     wanted = np.quantile(cKDTree(places).query(map_xy)[0], levels)
 
-    def candidate(clusters: int) -> tuple[float, np.ndarray]:
-        folds = _deal(fcluster(tree, clusters, "maxclust")[nearest_seed] - 1, along, count)
+    def candidate(number: int) -> tuple[float, np.ndarray]:
+        folds = _deal(clusters.cut(number), along, count)
         if np.bincount(folds).max() > max(_LARGEST_FOLD, 1.2 / count) * len(folds):
             return np.inf, folds
         found = np.quantile(fold_distances(places, folds), levels)
         return float(np.abs(found - wanted).mean()), folds
 
-    fewest = min(count, len(seeds))
-    numbers = np.unique(np.geomspace(fewest, len(seeds), _CANDIDATES).round().astype(int))
+    most = min(len(places), _MOST_CLUSTERED)
+    numbers = np.unique(np.geomspace(min(count, most), most, _CANDIDATES).round().astype(int))
     best = min(job.map(candidate, numbers.tolist()), key=lambda pair: pair[0])[1]
     return best[place_numbers(xy)]
 
@@ -136,7 +151,7 @@ def fold_distances(xy: np.ndarray, folds: np.ndarray) -> np.ndarray:
     )
 
 
-def _places(xy: np.ndarray) -> np.ndarray:
+def distinct_places(xy: np.ndarray) -> np.ndarray:
     return xy[np.unique(place_numbers(xy), return_index=True)[1]]
 
 

@@ -16,11 +16,14 @@ from .predictor import Method, Predictor, Sites, Training
 
 _KINDS = ("none", "log", "sqrt", "boxcox", "logit", "automatic")
 _SKEWED = 1.0
+LIKE_LOGNORMAL = 1.15  # The most `log_inflation` that chance gives a lognormal field.
 
 
 @dataclass(frozen=True)
 class Transform:
     """`power` is Box-Cox's lambda, which `fitted` chooses; the bounds are the logit's.
+
+    Box-Cox is x^lambda / lambda: its usual constant would swallow tiny values.
 
     `fitted` also settles the kind "automatic". `statistic` says whether a back-transformed
     map is the "mean" or the "median".
@@ -101,7 +104,7 @@ class Transform:
             if self.kind == "sqrt":
                 result = np.sqrt(positive)
             else:
-                result = (positive**self.power - 1) / self.power if self.power else np.log(positive)
+                result = positive**self.power / self.power if self.power else np.log(positive)
         return np.where(values < 0, -np.inf, result)
 
     def inverse(self, values: np.ndarray) -> np.ndarray:
@@ -112,7 +115,7 @@ class Transform:
         if self.kind == "sqrt":
             return np.maximum(values, 0) ** 2
         if self.power:
-            return np.maximum(self.power * values + 1, 0) ** (1 / self.power)
+            return np.maximum(self.power * values, 0) ** (1 / self.power)
         return np.exp(values)
 
     def apply(self, training: Training) -> Training:
@@ -146,7 +149,18 @@ def suggest_transform(values: np.ndarray) -> str:
     """
     if values.min() < 0 or skewness(values) <= _SKEWED:
         return "none"
-    return "sqrt" if values.min() == 0 or skewness(np.sqrt(values)) <= _SKEWED else "log"
+    needs_more = values.min() > 0 and skewness(np.sqrt(values)) > _SKEWED
+    return "log" if needs_more and log_inflation(values) < LIKE_LOGNORMAL else "sqrt"
+
+
+def log_inflation(values: np.ndarray) -> float:
+    """The mean of a lognormal with these values' logs, over their own mean.
+
+    Values near zero, such as stand-ins for "not detected", spread the logs so widely that a
+    back-transformed mean would be many times too high.
+    """
+    logs = np.log(values)
+    return float(np.exp(min(logs.mean() + logs.var() / 2 - np.log(values.mean()), 50)))
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,11 @@ _LIN = (
     "Biometrics 45, 255–268."
 )
 _NEAR = "These scores speak for places among the samples, not for parts of the map far from them."
+_CALIBRATION = {
+    -1: ", so they are too narrow",
+    0: ", about as they should",
+    1: ", so they are wider than need be",
+}
 SPEAKS_FOR = {
     "loo": _NEAR,
     "random": _NEAR,
@@ -75,7 +80,7 @@ def verdict(validation: Validation | None) -> str:
     if not math.isnan(scores.coverage):
         sentences.append(
             f"The {validation.confidence:g}% prediction intervals held {scores.coverage:.0%} of "
-            f"the values{_calibration(validation)}."
+            f"the values{_CALIBRATION[validation.coverage_misfit]}."
         )
     sentences.append(SPEAKS_FOR[validation.scheme])
     if near := validation.near_samples:
@@ -130,15 +135,6 @@ def _accuracy(validation: Validation) -> str:
     return (
         f"{error}, {gain:.0%} less than the {baseline} of just taking the mean (R² {scores.r2:.2f})"
     )
-
-
-def _calibration(validation: Validation) -> str:
-    nominal = validation.confidence / 100
-    noise = 2 * math.sqrt(nominal * (1 - nominal) / len(validation.held_out.samples))
-    excess = validation.scores.coverage - nominal
-    if abs(excess) <= max(noise, 0.03):
-        return ", about as they should"
-    return ", so they are wider than need be" if excess > 0 else ", so they are too narrow"
 
 
 def _add_scores(page: Page, validation: Validation) -> None:

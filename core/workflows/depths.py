@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.numbers import is_missing
+from ..data.numbers import is_missing, missing_codes
+from ..data.raster import MISSING_CODES
 from ..data.samples import Samples, class_label, place_numbers
 from ..errors import ScorpanError, counted, listing
 from ..geostat.depth_spline import DepthSpline
@@ -22,6 +23,7 @@ INTERVALS = Limit("depths", 501, "Ask for fewer, thicker intervals.")
 
 _SAME_PROFILE_METRES = 5.0
 _LEAST_REACH = 0.5
+_SHALLOWEST_CM, _DEEPEST_CM = 2.0, 250.0
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def harmonise_depths(
 ) -> DepthResult:
     """Each profile's mean over the intervals between `depths`, which are in centimetres.
 
-    Read `horizons` with `read_samples(..., keep=[the three fields], are_horizons=True)`. `unit`
+    Read `horizons` with `read_samples(..., keep=[the three fields], profile_field=...)`. `unit`
     is that of the table's depths.
     """
     job = job or Job()
@@ -115,10 +117,20 @@ def harmonise_depths(
             f"No profile reaches the depths from {edges[0]:g} to {edges[-1]:g} cm; the deepest "
             f"ends at {np.nanmax(bottoms):g} cm. Check DEPTH_UNIT, which is '{unit}', and DEPTHS."
         )
-    if horizons.values.min() >= 0 and (below := int(np.sum(values < 0))):
-        job.info(f"Set {counted(below, 'value')} to 0, where the spline swung below it.")
-        values = np.maximum(values, 0)
+    values = _within_natural_limits(values, horizons.values, job)
     return DepthResult(horizons, tuple(profiles), edges, values, smoothing)
+
+
+def _within_natural_limits(values: np.ndarray, observed: np.ndarray, job: Job) -> np.ndarray:
+    """A spline overshoots. It must not pass 0 or 100 where no horizon does: as percentages."""
+    lowest = 0 if observed.min() >= 0 else -np.inf
+    highest = 100 if observed.max() <= 100 else np.inf
+    for limit, beyond in ((lowest, values < lowest), (highest, values > highest)):
+        if beyond.any():
+            job.info(
+                f"Set {counted(int(beyond.sum()), 'value')} to {limit}, which the spline passed."
+            )
+    return np.clip(values, lowest, highest)
 
 
 def _interval_means(spline: DepthSpline, edges: np.ndarray) -> np.ndarray:
@@ -131,6 +143,8 @@ def _depths(
     horizons: Samples, top_field: str, bottom_field: str, unit: str, job: Job
 ) -> tuple[np.ndarray, np.ndarray]:
     tops, bottoms = horizons.numbers(top_field), horizons.numbers(bottom_field)
+    for depths in (tops, bottoms):
+        depths[np.isin(depths, MISSING_CODES) | missing_codes(depths)] = np.nan
     known = np.isfinite(tops + bottoms)
     if known.any() and (bottoms[known] < tops[known]).all() and tops[known].max() <= 0:
         job.info("The depths are negative, so they were read as heights above the surface.")
@@ -140,11 +154,14 @@ def _depths(
             f"'{top_field}' is deeper than '{bottom_field}' in "
             f"{horizons.describe_rows(tops > bottoms)}. Correct them, or swap the two fields."
         )
-    if unit == "cm" and known.any() and bottoms[known].max() <= 3:
+    typical = np.median(bottoms[known]) * CENTIMETRES[unit] if known.any() else np.nan
+    if typical < _SHALLOWEST_CM:
         raise ScorpanError(
-            f"The deepest horizon ends at {bottoms[known].max():g}, which looks like metres. "
+            f"Half the horizons end above {typical:g} cm, so the depths seem to be in metres. "
             "Set DEPTH_UNIT=m."
         )
+    if typical > _DEEPEST_CM:
+        job.warn(f"Half the horizons end below {typical:g} cm. Check DEPTH_UNIT, which is {unit}.")
     return tops * CENTIMETRES[unit], bottoms * CENTIMETRES[unit]
 
 

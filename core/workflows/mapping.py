@@ -118,6 +118,7 @@ def map_model(
         predict = partial(model.predictor.predict, spread=spread)
         mapping.status("Mapping")
         previews = write_layers(predict, layers, model.locator, area, mapping, tile_size)
+        _warn_of_negatives(model, previews, job)
         return MapResult(request, model, validation, previews, _at_targets(model, request, rest))
 
 
@@ -144,6 +145,18 @@ def _standard_layers(name: str, request: MapRequest) -> list[Layer]:
         for key, (band, value) in bands.items()
         if (path := getattr(request.files, key))
     ]
+
+
+def _warn_of_negatives(model: Model, previews: dict[str, Preview], job: Job) -> None:
+    """They are left as they are, since only the user knows whether the field can be negative."""
+    samples = model.samples
+    cells = previews["mean"].picture[0] if "mean" in previews else np.empty(0)
+    if samples.values.min() >= 0 and (negative := np.sum(cells < -1e-6 * samples.values.max())):
+        share = negative / np.isfinite(cells).sum()
+        job.warn(
+            f"No sample of '{samples.name}' is negative, but {share:.1%} of the map is, down to "
+            f"{np.nanmin(cells):.3g}. TRANSFORM=sqrt or log prevents that."
+        )
 
 
 def _at_targets(model: Model, request: MapRequest, job: Job) -> Predictions | None:

@@ -14,9 +14,15 @@ from ..jobs.job import Job
 from ..prediction.covariates import Covariates
 from ..prediction.predictor import Method, Sites, Training
 from ..prediction.scores import Predictions
-from ..prediction.transforms import Transform, TransformedMethod, TransformedPredictor
+from ..prediction.transforms import (
+    Transform,
+    TransformedMethod,
+    TransformedPredictor,
+    log_inflation,
+)
 
 _POINTS_A_TASK = 4096
+_FAR_TOO_HIGH = 1.5
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,7 @@ class Model:
         """At points in any CRS, in the order given; NaN where a covariate is missing."""
         locating, predicting = job.split(1, 3)
         sites, usable = self.locator.sites(xy, crs, locating)
+        warn_if_far(sites.xy, self.samples, "target points", job)
         indices = np.flatnonzero(usable)
         # Neighbours share a task, as local methods are quicker that way.
         indices = indices[np.argsort(sites.xy[indices, 1], kind="stable")]
@@ -107,7 +114,25 @@ def fit_model(
             f"'{samples.name}' was modelled with {predictor.transform.describe()}. The map is the "
             f"back-transformed {statistic}, and the bounds are back-transformed quantiles."
         )
+    is_log = predictor.transform.kind == "log" or predictor.transform.power == 0
+    if is_log and response.statistic == "mean" and log_inflation(samples.values) > _FAR_TOO_HIGH:
+        job.warn(
+            f"'{samples.name}' is far from lognormal, as values near zero spread its logs widely. "
+            "The back-transformed mean may be several times too high. Use TRANSFORM=sqrt."
+        )
     return Model(samples, training, locator, transformed, predictor)
+
+
+def warn_if_far(xy: np.ndarray, samples: Samples, what: str, job: Job) -> None:
+    """For points in the samples' frame that all lie far away, as with a wrong CRS."""
+    low, high = samples.xy.min(axis=0), samples.xy.max(axis=0)
+    gaps = np.hypot(*(xy - np.clip(xy, low, high)).T)
+    nearest = gaps[~np.isnan(gaps)].min(initial=np.inf)
+    if 3 * np.hypot(*(high - low)) < nearest < np.inf:
+        job.warn(
+            f"The {what} are {nearest / 1000:,.1f} km or more from the samples, which say nothing "
+            "of that place. Check their CRS, and that X and Y are not swapped."
+        )
 
 
 def _losses(samples: Samples, sites: Sites, on_grid: np.ndarray) -> list[str]:

@@ -90,7 +90,8 @@ def _fit(
         return fit_model(samples, BlendMethod(), None, request.transform, fitting)
     check_forest(len(samples), options.trees)
     covariates = prepare_covariates(layers, preparing)
-    return fit_model(samples, BlendMethod(options.method), covariates, request.transform, fitting)
+    method = BlendMethod.with_forest(options.trees, options.scales)
+    return fit_model(samples, method, covariates, request.transform, fitting)
 
 
 def _can_use(layers: CovariateLayers, job: Job) -> bool:

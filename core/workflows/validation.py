@@ -9,14 +9,14 @@ from typing import TypeVar
 import numpy as np
 
 from ..data.area import Area
-from ..data.samples import Samples
+from ..data.samples import Samples, place_numbers
 from ..errors import ScorpanError, counted
 from ..geostat.autocorrelation import residual_morans_i
 from ..geostat.empirical import EmpiricalVariogram, empirical_variogram
 from ..jobs.job import Job
 from ..prediction.distributions import Distribution
 from ..prediction.scores import LEVELS, Predictions, Scores, inside_intervals
-from .model import Model
+from .model import Model, warn_if_far
 from .splits import Split, ValidationPlan, choose_splits
 
 Outcome = TypeVar("Outcome")
@@ -72,6 +72,14 @@ class Validation:
     member_scores: Mapping[str, Scores]  # Of `Distribution.members`, on the same folds.
     is_refitted: bool = True
     near_samples: Validation | None = None  # The usual scores, beside spatial ones.
+
+    @property
+    def coverage_misfit(self) -> int:
+        """-1 if the intervals are narrower than chance explains, 1 if wider, else 0."""
+        nominal = self.confidence / 100
+        noise = 2 * np.sqrt(nominal * (1 - nominal) / len(self.held_out.samples))
+        excess = self.scores.coverage - nominal
+        return int(np.sign(excess)) if abs(excess) > max(noise, 0.03) else 0
 
 
 def validate(
@@ -195,7 +203,23 @@ def _against_points(model: Model, points: Samples, confidence: float, job: Job) 
     points = replace(
         points, xy=frame.to_metres(points.located_in(frame.crs), frame.crs), frame=frame
     )
+    points = _independent(points, model.samples, job)
+    warn_if_far(points.xy, model.samples, "validation points", job)
     points, testing = model.locator.training(points, job, fewest=1)
     outcome = np.arange(len(points)), model.predictor.predict(testing.sites)
     held_out = _gather(points, np.zeros(len(points), dtype=int), iter([outcome]), confidence)
     return summarise("layer", [held_out], confidence, job)
+
+
+def _independent(points: Samples, samples: Samples, job: Job) -> Samples:
+    """Without the points at the samples' own places, where any map would look good."""
+    places = place_numbers(np.vstack([samples.xy, points.xy]))
+    shared = np.isin(places[len(samples) :], places[: len(samples)])
+    if shared.all():
+        raise ScorpanError(
+            "Every validation point lies on one of the samples, so the scores would mean nothing. "
+            "Give other points, or use cross-validation."
+        )
+    if shared.any():
+        job.warn(f"Left out {counted(int(shared.sum()), 'validation point')} on the samples.")
+    return points.take(~shared)

@@ -6,7 +6,7 @@ from datasets import MEUSE
 from in_qgis import Log, column, memory_layer, point_layer, refusal, run
 from osgeo import gdal
 from qgis.core import QgsProcessingFeatureSourceDefinition, QgsProject, QgsVectorLayer
-from rasters import NORTH, WEST, read_raster
+from rasters import NORTH, WEST, read_raster, write_raster
 
 RNG = np.random.default_rng(5)
 XY = (RNG.uniform(0, 1000, (30, 2)) + np.array([WEST, NORTH - 1000])).round(1)
@@ -220,10 +220,69 @@ def test_mistakes_are_caught_before_the_run(settings, words):
     assert words in message
 
 
-def test_a_place_logged_as_zero_zero_is_missing():
+@pytest.mark.parametrize(
+    "place", [(0, 0), XY[0, ::-1], XY[0] / (1, 10)], ids=["0", "swap", "digit"]
+)
+def test_one_stray_place_does_not_stretch_the_map(place):
+    log, output = Log(), {"OUTPUT": "TEMPORARY_OUTPUT"}
+    found = kriged(point_layer([place, *XY[1:]], pH=PH), log, **output)
+    clean = kriged(point_layer(XY[1:], pH=PH[1:]), **output)
+    np.testing.assert_array_equal(read_raster(found["OUTPUT"]), read_raster(clean["OUTPUT"]))
+    assert "far from all others" in log.text
+
+
+def test_half_the_rows_swapped():
+    assert "far apart" in refused(point_layer([*XY[:15], *XY[15:, ::-1] / 7], pH=PH))
+
+
+def test_codes_for_missing_values_and_a_typing_error():
     log = Log()
-    assert kriged(point_layer([(0, 0), *XY[1:]], pH=PH), log)["N_SAMPLES"] == 29
-    assert "no X and Y: 1." in log.text
+    assert kriged(with_values(["-999", "-99", "9999"]), log)["N_SAMPLES"] == 27
+    assert kriged(with_values(["650"]), log)["N_SAMPLES"] == 30
+    assert all(words in log.text for words in ("code -999", "extreme values, such as 650"))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"a": ["Ap", "Bt", "C"]}, {"a": ["0-20", "20-40", "40-60"]}, {"SoilTop": [0, 30, 60]}],
+    ids=["designations", "ranges", "name"],
+)
+def test_a_few_profiles_among_topsoil_samples(columns):
+    columns = {name: cells * 4 + cells[:1] * 18 for name, cells in columns.items()}
+    xy = [*np.repeat(XY[:4], 3, axis=0), *XY[12:]]
+    assert "depthspline" in refused(point_layer(xy, pH=PH, **columns))
+
+
+def test_a_class_called_none_is_a_class():
+    layer = point_layer(XY, erosion=["None", "Na", "Severe", "NA", None] * 6)
+    dem = write_raster("/vsimem/dem.tif", np.add.outer(np.arange(10.0), np.arange(10) ** 2), 100)
+    found = run("classmap", INPUT=layer, FIELD="erosion", DEM=dem, TREES=5, CV="none")
+    assert (found["N_CLASSES"], found["N_SAMPLES"]) == (3, 18)
+
+
+def test_bare_decimal_commas_between_commas(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,pH\n" + "".join(f"{x},{y},6,{x:.0f}\n" for x, y in XY))
+    assert "more cells" in refused(tmp_path / "a.csv", CRS="EPSG:32631")
+
+
+def test_validation_points_must_be_independent():
+    layer, whole = point_layer(XY[:20], pH=PH[:20]), point_layer(XY, pH=PH)
+    found = kriged(layer, VALIDATION_LAYER=whole, CV_POINTS="TEMPORARY_OUTPUT")
+    np.testing.assert_array_equal(column(found["CV_POINTS"], "observed"), PH[20:])
+    assert found["RMSE"] == pytest.approx(np.sqrt(np.mean((found["pred"] - PH)[20:] ** 2)))
+    assert "lies on one of the samples" in refused(layer, VALIDATION_LAYER=layer)
+
+
+def test_the_date_line_is_no_edge():
+    degrees = (XY - XY.mean(axis=0)) / 1e5 + (0, -17)
+    across = np.column_stack([degrees[:, 0] % 360 - 180, degrees[:, 1]])
+    settings = {"TARGET_CRS": "EPSG:4326", "CELL_SIZE": 50, "OUTPUT": "TEMPORARY_OUTPUT"}
+    here, there = (
+        read_raster(kriged(point_layer(xy, "EPSG:4326", pH=PH), **settings)["OUTPUT"])
+        for xy in (degrees, across)
+    )
+    assert np.abs(np.subtract(here.shape, there.shape)).max() <= 1
+    assert there.mean() == pytest.approx(here.mean(), abs=0.03)
 
 
 @pytest.mark.parametrize(

@@ -51,3 +51,13 @@ def test_a_profile_name_used_at_two_places_is_refused():
     assert "different places" in refusal(
         "depthspline", INPUT=layer, OUTPUT="TEMPORARY_OUTPUT", **FIELDS
     )
+
+
+def test_a_spreadsheets_habits(tmp_path):
+    """The place is on the first row only, one depth is a code, and the spline would pass 100."""
+    rows = "a,500000,5700000,0,15,40\na,,,15,25,99\na,,,25,40,100\na,,,40,60,99\na,,,-9999,90,1\n"
+    (tmp_path / "a.csv").write_text("id,x,y,top,bottom,clay\n" + rows)
+    settings = {"CRS": "EPSG:32631", "DEPTHS": "0,15,20,30", "SMOOTHING": 0, **FIELDS}
+    found = run("depthspline", INPUT=tmp_path / "a.csv", OUTPUT="TEMPORARY_OUTPUT", **settings)
+    values = [column(found["OUTPUT"], f"clay_{name}")[0] for name in ("0_15", "20_30")]
+    assert values == pytest.approx([40, 100])

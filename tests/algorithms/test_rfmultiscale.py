@@ -170,6 +170,7 @@ def test_a_few_samples_on_flat_ground_give_their_mean(tmp_path, scales):
         INPUT=point_layer(cell_centres(*rng.uniform(0, 19, (2, 12))), CRS, z=values),
         FIELD="z",
         DEM=write_raster(tmp_path / "flat.tif", np.zeros((20, 20)), CELL),
+        COVARIATES=[write_raster(tmp_path / "even.tif", np.ones((20, 20)), CELL)],
         SCALES=scales,
         KRIGE_RESIDUALS=True,
         CV="loo",

@@ -6,13 +6,12 @@ from scorpan.core.geostat.kriging import Kriging
 from scorpan.core.geostat.models import Variogram
 from scorpan.core.jobs.job import Job
 from scorpan.core.learn.blend import BlendMethod
-from scorpan.core.learn.forest import ForestMethod
 from scorpan.core.learn.regression_kriging import RegressionKriging
-from scorpan.core.learn.scales import ScaledMethod
+from scorpan.core.learn.scales import ScaleChoice
 from scorpan.core.learn.trees import TreeSettings
 from scorpan.core.prediction.predictor import Column, Sites, Training
 
-BLEND = BlendMethod(ScaledMethod(ForestMethod(TreeSettings(100))))
+BLEND = BlendMethod.with_forest(TreeSettings(100), ScaleChoice())
 
 
 def landscape(truth, count=700):
@@ -67,3 +66,12 @@ def test_regression_kriging_finds_the_slope_and_leaves_one_out_in_closed_form():
         misfits.append(abs(weights[:-1] @ values[1:] - fitted.left_out.mean[0]))
     assert min(misfits) < 1e-6
     assert max(misfits) > 1e-3
+
+
+@pytest.mark.parametrize("count", [5, 6, 9])
+def test_few_samples_and_many_covariates_claim_no_certainty(count):
+    rng = np.random.default_rng(count)
+    columns = tuple(Column(str(at), str(at), octave=0, scale=10) for at in range(30))
+    sites = Sites(rng.uniform(0, 1000, (60, 2)), rng.normal(size=(60, 30)).astype("f4"), columns)
+    few = Training(sites, rng.normal(size=60)).take(np.arange(count))
+    assert np.median(BLEND.fit(few, Job()).predict(sites).sd) > 0.5 * few.values.std()

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from scorpan.core.prediction.distributions import Calibrated, Normal
-from scorpan.core.prediction.transforms import Transform
+from scorpan.core.prediction.transforms import Transform, suggest_transform
 
 TRANSFORMS = [
     Transform("log"),
@@ -47,7 +47,9 @@ def test_inverse_undoes_forward(transform, value):
 def test_box_cox_agrees_with_scipy_and_stays_at_zero_or_above():
     rng = np.random.default_rng(1)
     values = rng.normal(10, 2, 400) ** 2
-    assert Transform("boxcox").fitted(values).power == pytest.approx(stats.boxcox(values)[1], abs=0.026)
+    assert Transform("boxcox").fitted(values).power == pytest.approx(
+        stats.boxcox(values)[1], abs=0.026
+    )
     assert Transform("boxcox").fitted(1 / values).power == 0
 
 
@@ -61,6 +63,19 @@ def test_calibrated_intervals_cover_new_skewed_errors_even_from_few_residuals():
     rng = np.random.default_rng(2)
     covered = []
     for _ in range(2000):
-        lower, upper = Calibrated(np.zeros(1), np.ones(1), np.sort(rng.exponential(size=39))).interval(90)
+        lower, upper = Calibrated(
+            np.zeros(1), np.ones(1), np.sort(rng.exponential(size=39))
+        ).interval(90)
         covered.append(stats.expon.cdf(upper[0]) - stats.expon.cdf(lower[0]))
     assert np.mean(covered) == pytest.approx(0.9, abs=0.004)
+
+
+def test_the_log_is_not_suggested_where_non_detects_would_inflate_its_mean():
+    values = np.random.default_rng(3).lognormal(1.5, 1.3, 300)
+    assert suggest_transform(values) == "log"
+    assert suggest_transform(np.where(values < np.quantile(values, 0.2), 0.001, values)) == "sqrt"
+
+
+def test_box_cox_keeps_tiny_values_apart():
+    values, transform = np.array([4e-9, 5e-9]), Transform("boxcox", power=2.0)
+    np.testing.assert_allclose(transform.inverse(transform.forward(values)), values)
