@@ -3,10 +3,11 @@
 The spread of the fits only says how well their mean is known. A new sample also differs from
 that mean, so the prediction interval adds the error on samples that the fits never saw:
 
-    scale = widening x sqrt(mean squared held-out error + variance of the fits)
+    scale = max(sqrt(RMSE^2 + variance of the fits), widening x RMSE)
 
-and its quantiles are those of the held-out errors, each divided by its own scale. The widening
-is 1 among the samples, and grows with the distance from them as the learner's errors do.
+and its quantiles are those of the held-out errors, each divided by its own scale. The widening is
+1 among the samples, and grows with the distance from them as the learner's errors do. Far away the
+fits disagree too, so multiplying the two would count that twice.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ import numpy as np
 from ..data.samples import place_numbers
 from ..jobs.job import Job
 from ..limits import Limit
-from ..prediction.distributions import Calibrated, Distribution
+from ..prediction.distributions import Calibrated, Distribution, Normal
 from ..prediction.folds import random_folds
 from ..prediction.predictor import Sites, Training
 from .learners import BaseLearner, LearnerOptions, learner_class
@@ -82,7 +83,7 @@ class Bootstrap:
 
     def predict(self, sites: Sites, *, spread: bool = True) -> Bagged:
         found = Percentiles(self.learner.predict(self.fits, sites.features))
-        scale = self.widening.at(sites.xy) * np.hypot(self.rmse, found.sd)
+        scale = _scale(self.rmse, found.sd, self.widening.at(sites.xy))
         return Bagged(found.mean, scale, self._sorted_errors, found)
 
     @cached_property
@@ -110,13 +111,16 @@ class BootstrapMethod:
         fits = self._fit_each(learner, times, fitting)
         parts = np.array_split(features, -(-len(features) // _ROWS_A_TASK))
         predicted = np.hstack(list(testing.map(partial(learner.predict, fits), parts)))
-        rmse, errors = _errors(training.values, predicted, times, count)
+        mean, sd = _held_out(predicted, times, count)
+        rmse = float(np.sqrt(np.mean((training.values - mean) ** 2)))
 
-        def predict(train: np.ndarray, held: np.ndarray, part: Job) -> np.ndarray:
-            return learner.predict([learner.fit(train, options.seed, part)], features[held])[0]
+        def predict(train: np.ndarray, held: np.ndarray, part: Job) -> Normal:
+            (found,) = learner.predict([learner.fit(train, options.seed, part)], features[held])
+            return Normal(found, np.ones(len(held)))
 
         widening = Widening.learn(training, predict, options.seed, blocking)
-        errors /= widening.left_out(training.sites.xy)
+        scale = _scale(rmse, sd, widening.left_out(training.sites.xy))
+        errors = (training.values - mean) / np.where(scale > 0, scale, 1)
         return Bootstrap(learner, fits[:count], rmse, errors, widening)
 
     def _resamples(self, training: Training, count: int) -> np.ndarray:
@@ -136,17 +140,19 @@ class BootstrapMethod:
         return list(job.map(fit, range(len(times))))
 
 
-def _errors(
-    observed: np.ndarray, predicted: np.ndarray, times: np.ndarray, count: int
-) -> tuple[float, np.ndarray]:
-    """The RMSE and the standardised errors, each from up to `count` fits that never saw it."""
+def _scale(rmse: float, sd: np.ndarray, widening: np.ndarray) -> np.ndarray:
+    return np.maximum(np.hypot(rmse, sd), widening * rmse)
+
+
+def _held_out(
+    predicted: np.ndarray, times: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each sample's mean and sd over up to `count` fits that never saw it."""
     unseen = times == 0
     unseen |= ~unseen.any(axis=0)  # A rare sample is in every resample.
     unseen &= np.cumsum(unseen, axis=0) <= count
     mean = np.average(predicted, axis=0, weights=unseen)
-    variance = np.average((predicted - mean) ** 2, axis=0, weights=unseen)
-    squared = float(np.mean((observed - mean) ** 2))
-    return squared**0.5, (observed - mean) / np.sqrt(np.maximum(squared + variance, 1e-300))
+    return mean, np.sqrt(np.average((predicted - mean) ** 2, axis=0, weights=unseen))
 
 
 def _mean(rows: np.ndarray) -> np.ndarray:
