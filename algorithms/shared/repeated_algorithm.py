@@ -15,6 +15,7 @@ from ...core.errors import ScorpanError, listing
 from ...core.uncertainty.montecarlo import Model, Outcome
 from ...core.uncertainty.montecarlo import Run as ModelRun
 from ...core.workflows.run_files import read_outcome, write_variable
+from .inputs import is_null
 from .run import Run
 
 _RASTER_INPUTS, _NUMBER_INPUTS = ("raster", "layer", "multilayer"), ("number", "distance", "scale")
@@ -78,7 +79,10 @@ class _Repeated:
             shutil.rmtree(folder, ignore_errors=True)
 
     def _parameters(self, draw: ModelRun, folder: Path) -> dict[str, Any]:
-        parameters = {key: self._layer_or(value) for key, value in self._fixed.items()}
+        # QGIS 3.22 would refuse some inputs that are left out, although they have defaults.
+        parameters = {one.name(): one.defaultValue() for one in _inputs(self._algorithm)}
+        parameters = {key: value for key, value in parameters.items() if not is_null(value)}
+        parameters |= {key: self._layer_or(value) for key, value in self._fixed.items()}
         for place, (key, names) in enumerate(self._wiring.items()):
             definition = self._algorithm.parameterDefinition(key)
             if definition.type() in _RASTER_INPUTS:

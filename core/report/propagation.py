@@ -47,9 +47,8 @@ def write_propagation_report(
     if correlograms:
         _add_correlograms(page, correlograms)
     for definition in used:
-        page.methods(
-            f"{definition.name} was {definition.distribution} ({definition.describe_dependence()})."
-        )
+        dependence = definition.describe_dependence()
+        page.methods(f"{definition.name} was {_distribution(definition)} ({dependence}).")
     if any(isinstance(one.dependence, Conditioning) for one in used):
         page.methods("Fields were conditioned by kriging (Journel and Huijbregts 1978).", _JOURNEL)
     page.save(path)
@@ -76,7 +75,7 @@ def write_variable_report(definition: Definition, sketch: Sketch, path: PathLike
         axes[1].plot(0, 1, "o", color=figures.GREEN, clip_on=False)
         figures.label(axes[1], "Correlogram", "Distance (m)", "Correlation")
     page.heading("Distribution")
-    page.figure(figure, "What the definition says.")
+    page.figure(figure, "The distribution as it was defined.")
     if sketch.grid is not None:
         pictures = {"Central value": sketch.centre}
         pictures |= {f"Realisation {run}": one for run, one in enumerate(sketch.fields, start=1)}
@@ -158,7 +157,11 @@ def _add_correlograms(page: Page, correlograms: Sequence[Correlogram]) -> None:
         one.plot(found.distances, found.model, color=figures.GREEN)
         one.plot(found.lags, found.simulated, "o", color="black", markersize=3.5)
         figures.label(one, found.label, "Distance (m)", "Correlation")
-    page.figure(figure, "The correlograms as defined (lines) and in the first runs (dots).")
+    page.figure(
+        figure,
+        "The correlograms as defined (lines) and in the first runs (dots). "
+        "That of a kriged variable is the one before conditioning.",
+    )
     page.methods(
         "Correlated fields were made by circulant embedding (Dietrich and Newsam 1997) or, where "
         "the range was long, as sums of waves.",

@@ -15,8 +15,8 @@ from scipy.spatial import cKDTree
 from ..geostat.models import Variogram
 from ..jobs.job import Job
 from .design import Noise
+from .lattice import MARGIN
 
-MARGIN = 2  # Cells needed around the four that surround a point.
 _EARLIER_POINTS = 12
 _POINTS_A_TASK = 500
 _JITTER = 1e-9

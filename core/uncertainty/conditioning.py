@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..geostat.kriging import KrigingPredictor
 from ..geostat.models import Variogram
 from ..jobs.job import Job
 from ..prediction.predictor import Sites
@@ -20,6 +20,9 @@ from .design import Noise
 from .fields import Field, gaussian_field
 from .lattice import Lattice
 from .marginals import Check
+
+if TYPE_CHECKING:
+    from ..geostat.kriging import KrigingPredictor
 
 _SAME_PLACE_CELLS = 1e-7
 _CELLS_A_STEP = 8192

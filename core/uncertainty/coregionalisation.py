@@ -13,7 +13,6 @@ from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from ..errors import ScorpanError, listing
 from ..geostat.models import Variogram
@@ -46,8 +45,8 @@ def correlated_groups(
     """Every variable in one group, whatever their order."""
     variables = sorted(variables, key=lambda variable: variable.name)
     matrix = _matrix(variables, correlations)
-    count, labels = connected_components(matrix != 0)
-    members = [np.flatnonzero(labels == label) for label in range(count)]
+    linked = np.linalg.matrix_power(matrix != 0, len(matrix))
+    members = [np.flatnonzero(row) for row in np.unique(linked, axis=0)[::-1]]
     return [_group([variables[at] for at in some], matrix[np.ix_(some, some)]) for some in members]
 
 

@@ -7,6 +7,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from ..geostat.models import Variogram
 from ..jobs.job import Job
 from .sampler import Sampler
 
@@ -27,7 +28,23 @@ class Correlogram:
 
 
 def correlograms(sampler: Sampler, job: Job) -> list[Correlogram]:
-    """For each variable with a correlogram and each correlated pair, from the first few runs."""
+    """For each variable that has one, and each correlated pair."""
+    variograms = {name: errors.predictor.variogram for name, errors in sampler.kriged.items()}
+    kriged = [
+        _of_model(name, one) for name, one in variograms.items() if one.has_sill and one.psill
+    ]
+    return [*kriged, *_simulated(sampler, job)]
+
+
+def _of_model(name: str, variogram: Variogram) -> Correlogram:
+    """Along the long axis. Kriging errors are not stationary, so runs would not show it."""
+    distances = np.linspace(0, 1.5 * variogram.practical_range, _CURVE_POINTS)
+    curve = variogram.psill / variogram.sill * variogram.correlation(distances)
+    return Correlogram(name, distances, curve, np.empty(0), np.empty(0))
+
+
+def _simulated(sampler: Sampler, job: Job) -> list[Correlogram]:
+    """From the first few runs."""
     grid = sampler.grid
     pairs = [
         (group, group.model, one, other)

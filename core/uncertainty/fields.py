@@ -8,17 +8,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Union
+from typing import TYPE_CHECKING, Union
 
 import numpy as np
 from scipy import fft
 
 from ..geostat.models import Variogram
 from ..jobs.job import Job
-from .between import MARGIN, Between
 from .design import Noise
 from .lattice import Lattice
 from .waves import WaveField
+
+if TYPE_CHECKING:
+    from .between import Between
 
 _NEGLIGIBLE_CORRELATION = 1e-4
 # The covariance may be off by this share of the semivariance between neighbouring cells.
@@ -39,7 +41,7 @@ class TorusField:
 
     def draw(self, noise: Noise) -> tuple[np.ndarray, np.ndarray]:
         """A field at the cells and at the points."""
-        first, (height, width) = self.lattice.span(MARGIN)
+        first, (height, width) = self.lattice.span()
         spectrum = noise.normal((*self.amplitudes.shape, 2)).view(np.complex64)[..., 0]
         spectrum *= self.amplitudes
         rows = fft.ifft(spectrum, axis=0, norm="forward", overwrite_x=True)[:height]
@@ -54,7 +56,7 @@ Field = Union[TorusField, WaveField]
 
 def gaussian_field(model: Variogram, lattice: Lattice, job: Job) -> Field:
     """The structured part of a model with a sill; its nugget and partial sill play no part."""
-    axes, (first, shape) = lattice.axes(model), lattice.span(MARGIN)
+    axes, (first, shape) = lattice.axes(model), lattice.span()
     one_cell = np.linalg.norm(axes, axis=1).min(keepdims=True)
     tolerance = _TOLERANCE * (1 - model.shape(one_cell)[0])
     affordable = max(_SMALL_TORUS, min(_MOST_GROWTH * lattice.cells, _LARGE_TORUS))
@@ -66,8 +68,11 @@ def gaussian_field(model: Variogram, lattice: Lattice, job: Job) -> Field:
             # An inverse real transform counts each column twice, but for these.
             variances[:, 1 : (size[1] + 1) // 2] /= 2
             amplitudes = np.sqrt(np.maximum(variances, 0)).astype(np.float32)
-            points = lattice.points - first
-            between = Between.of(model, axes, points, job) if len(points) else None
+            between = None
+            if len(lattice.points):
+                from .between import Between  # It needs slow imports, which most fields do not.
+
+                between = Between.of(model, axes, lattice.points - first, job)
             return TorusField(size, amplitudes, lattice, between)
     return WaveField.of(model, lattice)
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from ..geostat.models import Variogram
 
+MARGIN = 2  # Cells needed around the four that surround a point.
+
 
 @dataclass(frozen=True)
 class Lattice:
@@ -25,8 +27,8 @@ class Lattice:
         """`(row, column) @ axes` is a plane in which the model is isotropic, with range 1."""
         return self.steps.T[::-1] @ model.axes
 
-    def span(self, margin: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    def span(self) -> tuple[np.ndarray, np.ndarray]:
         """The first row and column, and the shape, that hold the cells and surround the points."""
-        first = np.vstack([np.floor(self.points) - margin, (0, 0)]).min(axis=0)
-        end = np.vstack([np.floor(self.points) + margin + 2, self.shape]).max(axis=0)
+        first = np.vstack([np.floor(self.points) - MARGIN, (0, 0)]).min(axis=0)
+        end = np.vstack([np.floor(self.points) + MARGIN + 2, self.shape]).max(axis=0)
         return first.astype(int), (end - first).astype(int)

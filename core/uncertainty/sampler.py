@@ -56,17 +56,17 @@ class Sampler:
     @property
     def runs_a_task(self) -> int:
         """Conditional runs share the cost of the kriging weights."""
-        if not (self.grid and self._kriged):
+        if not (self.grid and self.kriged):
             return 1
-        runs = _KRIGED_VALUES_A_TASK // (self.grid.cells * len(self._kriged))
+        runs = _KRIGED_VALUES_A_TASK // (self.grid.cells * len(self.kriged))
         return min(max(runs, 1), _MOST_RUNS_A_TASK)
 
     @property
     def working_bytes(self) -> int:
         """Roughly what one task needs, with its model and its waiting results."""
         fields = [field for _, field in self.groups if field]
-        fields += [errors.field for errors in self._kriged.values()]
-        a_cell = 40 + 16 * len(self.variables) + 4 * self.runs_a_task * (2 + len(self._kriged))
+        fields += [errors.field for errors in self.kriged.values()]
+        a_cell = 40 + 16 * len(self.variables) + 4 * self.runs_a_task * (2 + len(self.kriged))
         largest = max((field.working_bytes for field in fields), default=0)
         return int(np.prod(self.shape)) * a_cell + largest
 
@@ -74,7 +74,7 @@ class Sampler:
         """The values of the named variables, run by run."""
         kriged = {
             name: errors.draw([Noise(self.design, run, name) for run in runs], check)
-            for name, errors in self._kriged.items()
+            for name, errors in self.kriged.items()
             if name in names
         }
         for index, run in enumerate(runs):
@@ -111,7 +111,7 @@ class Sampler:
         return scores
 
     @property
-    def _kriged(self) -> dict[str, KrigingErrors]:
+    def kriged(self) -> dict[str, KrigingErrors]:
         found = {name: variable.dependence for name, variable in self.variables.items()}
         return {name: one for name, one in found.items() if isinstance(one, KrigingErrors)}
 

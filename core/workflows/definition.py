@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Union
+from typing import TYPE_CHECKING, Union
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from ..data.crs import Frame, transform
 from ..data.grid import Grid, Window
 from ..data.raster import Raster, Resampling
 from ..errors import ScorpanError
-from ..geostat.kriging import Kriging
 from ..geostat.models import Variogram
 from ..jobs.job import Job
 from ..limits import CLASSES
@@ -23,6 +22,9 @@ from ..uncertainty.lattice import Lattice
 from ..uncertainty.marginals import Parametric, Tabulated, Value
 from ..uncertainty.names import TABULATED, check_name, used_parameters
 from ..uncertainty.variable import Dependence, Regions, Variable
+
+if TYPE_CHECKING:
+    from ..geostat.kriging import Kriging
 
 
 @dataclass(frozen=True)

@@ -80,13 +80,16 @@ def simulate(inputs: UncertainInputs, folder: PathLike, job: Job | None = None) 
     A plain number fills the grid, or one cell if there is none.
     """
     job = job or Job()
+    bands = run_names(inputs.design.runs)
     paths = {name: Path(folder, f"{name}.tif") for name in inputs.names}
     if len({name.casefold() for name in paths}) < len(paths):
         raise ScorpanError("Two VARIABLES differ only in case, so they would share a file.")
+    for path in paths.values():
+        _refuse_to_replace(path)
     with job, contextlib.ExitStack() as files:
         preparing, running = job.split(1, 20)
         sampler = inputs.sampler(inputs.names, inputs.grid, preparing)
-        grid, bands = inputs.grid or Grid(0, 1, 1, 1, 1, 1), run_names(inputs.design.runs)
+        grid = inputs.grid or Grid(0, 1, 1, 1, 1, 1)
         mask = np.zeros(grid.shape, dtype=np.float32)
         if inputs.template is not None:
             mask *= Band(inputs.template).read(grid, preparing)
@@ -99,6 +102,15 @@ def simulate(inputs: UncertainInputs, folder: PathLike, job: Job | None = None) 
             for name, writer in writers.items():
                 writer.write(grid.whole, values[name] + mask, run)
     return paths
+
+
+def _refuse_to_replace(path: Path) -> None:
+    """The user names only the folder, where NAME.tif may well be the map that NAME came from."""
+    if path.exists() and Raster.open(path).bands[0].name != run_names(1)[0]:
+        raise ScorpanError(
+            f"{path} exists and does not hold realisations, so it would be lost. Choose another "
+            "folder."
+        )
 
 
 @dataclass(frozen=True)

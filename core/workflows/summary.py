@@ -13,6 +13,7 @@ from ..data.raster import Raster
 from ..data.writer import RasterWriter
 from ..errors import ScorpanError, counted
 from ..jobs.job import Job
+from ..limits import Limit
 from ..uncertainty.design import Design
 from ..uncertainty.montecarlo import Outcome, Result
 from ..uncertainty.statistics import LIKELIHOODS, Moments, Series, likelihood, ratio
@@ -20,6 +21,8 @@ from .spool import Spool
 from .summary_request import Summary, SummaryRequest, quantile_name
 from .uncertain_inputs import SIMULATED_CELLS
 from .zone_totals import KEPT_VALUES, ZoneStatistics, ZoneTotals
+
+STACKED_RUNS = Limit("bands", 65_535, "Use fewer RUNS.")
 
 _SHOWN_RUNS, _SHOWN_SIDE = 3, 500
 _VALUES_A_READ = 16_000_000
@@ -64,6 +67,8 @@ def summarise_runs(
 
 
 def run_names(runs: int) -> list[str]:
+    """For the bands of a stack."""
+    STACKED_RUNS.check(runs, "A raster of realisations")
     return [f"run_{number}" for number in range(1, runs + 1)]
 
 

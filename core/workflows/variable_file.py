@@ -10,7 +10,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,10 +18,7 @@ from ..data.crs import Frame
 from ..data.documents import DocumentFormat
 from ..data.raster import Raster
 from ..errors import ScorpanError
-from ..geostat.drift import Drift
-from ..geostat.kriging import Kriging
 from ..geostat.models import Variogram
-from ..geostat.search import Search
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..prediction.predictor import Column, Sites, Training
@@ -29,6 +26,9 @@ from ..prediction.transforms import Transform
 from ..uncertainty.names import TABULATED
 from ..uncertainty.variable import INDEPENDENT, correlogram
 from .definition import Band, Conditioning, Definition, Source
+
+if TYPE_CHECKING:
+    from ..geostat.kriging import Kriging
 
 FORMAT = DocumentFormat(
     "scorpan-uncertain-variable",
@@ -191,6 +191,11 @@ def _dependence(file: Path, content: Mapping[str, Any]) -> Any:
 
 
 def _conditioning(file: Path, content: Mapping[str, Any]) -> Conditioning:
+    # Kriging takes longer to import than many a job on other variables takes to run.
+    from ..geostat.drift import Drift
+    from ..geostat.kriging import Kriging
+    from ..geostat.search import Search
+
     covariates, errors = content["covariates"], content["error_variance"]
     lists = [content["x"], content["y"], content["values"], *(one["values"] for one in covariates)]
     table = np.array([*lists, *([] if errors is None else [errors])], dtype=float).T

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ..data.grid import Grid
 from ..data.polygons import Polygons
@@ -81,8 +81,10 @@ def _row_areas(grid: Grid, unit: str) -> np.ndarray:
     return np.multiply(*grid.spacing(np.arange(grid.height))) / square_metres
 
 
-def _weights(zones: Polygons, grid: Grid, row_areas: np.ndarray, job: Job) -> sparse.csr_matrix:
-    """The area that each cell has in each zone. Zones may overlap."""
+def _weights(zones: Polygons, grid: Grid, row_areas: np.ndarray, job: Job) -> Any:
+    """A sparse matrix of the area that each cell has in each zone. Zones may overlap."""
+    from scipy import sparse  # Slow to import, and only zones need it.
+
     if not len(zones.touching(grid.bounds)):
         raise ScorpanError(
             f"The zones of '{zones.name}' cover {zones.bounds.describe(grid.crs)} and miss the "

@@ -103,6 +103,16 @@ def test_classes_from_probability_rasters_then_summarise(tmp_path):
     assert read_raster(found["EXCEEDANCE"]) == pytest.approx(1 - sand)
 
 
+def test_simulating_into_the_folder_of_the_map_does_not_replace_it(tmp_path):
+    source = write_raster(tmp_path / "z.tif", np.full((2, 2), 3.0))
+    file = define(MEAN=source, SD_VALUE=1)
+    assert "would be lost" in refusal("simulate", VARIABLES=[file], OUTPUT=tmp_path)
+    assert (read_raster(source) == 3).all()
+    for runs in (2, 3):
+        stack = run("simulate", VARIABLES=[file], RUNS=runs, OUTPUT=tmp_path / "runs")["FIRST"]
+    assert len(read_raster(stack)) == 3
+
+
 def test_a_file_outlives_its_folder_and_its_sources(tmp_path):
     source = write_raster(tmp_path / "source.tif", np.full((4, 5), 3.0))
     define(MEAN=source, SD=source, RANGE=30, OUTPUT=tmp_path / "old" / "é z.json")

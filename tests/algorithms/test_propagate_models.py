@@ -3,20 +3,20 @@
 import json
 import sys
 import tempfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 from datasets import MEUSE, ROOT, shared
+from graphical_models import slope_model, temporary_files
 from in_qgis import Log, column, memory_layer, refusal, run
 from qgis import core as qgis
+from qgis.PyQt.QtCore import QEventLoop
 from rasters import read_raster
 from variables import box
 
 TEMPORARY = "TEMPORARY_OUTPUT"
 LINE = ROOT / "examples" / "linear_program"
 MAPS = {"MEAN": TEMPORARY, "SD": TEMPORARY, "RUNS": 12, "SEED": 4}
-SOURCE = qgis.QgsProcessingModelChildParameterSource
 
 
 def define(name, **parameters):
@@ -26,38 +26,6 @@ def define(name, **parameters):
 @pytest.fixture(scope="module")
 def dem():
     return define("dem", MEAN=MEUSE / "dem.tif", SD_VALUE=0.5, RANGE=300)
-
-
-def slope_model(path):
-    """A first step that leaves an intermediate file, and then the slope."""
-    model = qgis.QgsProcessingModelAlgorithm("slope", "tests")
-    for definition in (
-        qgis.QgsProcessingParameterRasterLayer("dem", "Heights"),
-        qgis.QgsProcessingParameterNumber("filler", "Filler", defaultValue=0),
-    ):
-        model.addModelParameter(definition, qgis.QgsProcessingModelParameter(definition.name()))
-    fill = qgis.QgsProcessingModelChildAlgorithm("native:fillnodata")
-    fill.setChildId("fill")
-    fill.addParameterSources("INPUT", [SOURCE.fromModelParameter("dem")])
-    fill.addParameterSources("FILL_VALUE", [SOURCE.fromModelParameter("filler")])
-    slope = qgis.QgsProcessingModelChildAlgorithm("scorpan:terrainpyramid")
-    slope.setChildId("terrain")
-    slope.addParameterSources("DEM", [SOURCE.fromChildOutput("fill", "OUTPUT")])
-    for key, value in (("ATTRIBUTES", "slope"), ("MAX_SCALE", 30)):
-        slope.addParameterSources(key, [SOURCE.fromStaticValue(value)])
-    output = qgis.QgsProcessingModelOutput("slope")
-    output.setChildOutputName("OUTPUT")
-    slope.setModelOutputs({"slope": output})
-    for child in (fill, slope):
-        model.addChildAlgorithm(child)
-    model.updateDestinationParameters()
-    assert model.toFile(str(path))
-    return path
-
-
-def temporary_files():
-    folders = Path(qgis.QgsProcessingUtils.tempFolder()), Path(tempfile.gettempdir())
-    return {*folders[0].rglob("*"), *folders[1].iterdir()}
 
 
 def test_slope_by_expression_and_by_model_agree_and_nothing_is_left(tmp_path, monkeypatch):
@@ -88,6 +56,21 @@ def test_an_algorithm_with_an_uncertain_raster_and_number(dem):
     wiring = {"INPUTS": ["INPUT", "dem", "FILL_VALUE", "k"], "PARAMETERS": ["BAND", "1"]}
     found = run("propagatemodel", VARIABLES=files, ALGORITHM="native:fillnodata", **wiring, **MAPS)
     assert read_raster(found["SD"]) == pytest.approx(read_raster(direct["SD"]), rel=1e-4)
+
+
+def test_a_model_runs_in_a_background_task_as_a_dialog_starts_it(dem, tmp_path):
+    algorithm = qgis.QgsApplication.processingRegistry().algorithmById("scorpan:propagatemodel")
+    settings = {
+        "VARIABLES": [dem],
+        "MODEL_FILE": str(slope_model(tmp_path / "a.model3")),
+        "RUNS": 3,
+    }
+    context, log, loop, found = qgis.QgsProcessingContext(), Log(), QEventLoop(), {}
+    task = qgis.QgsProcessingAlgRunnerTask(algorithm, settings, context, log)
+    task.executed.connect(lambda _, results: (found.update(results), loop.quit()))
+    qgis.QgsApplication.taskManager().addTask(task)
+    loop.exec()
+    assert found["RESULT_MEAN"] == run("propagatemodel", **settings)["RESULT_MEAN"]
 
 
 def test_a_number_as_the_result(dem):

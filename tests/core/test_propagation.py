@@ -1,5 +1,7 @@
 """The Monte Carlo loop and its summaries against closed forms."""
 
+import sys
+
 import numpy as np
 import pytest
 from rasters import band_names, read_raster, write_raster
@@ -13,6 +15,7 @@ from scorpan.core.uncertainty.design import Design
 from scorpan.core.uncertainty.variable import INDEPENDENT, correlogram
 from scorpan.core.workflows import spool
 from scorpan.core.workflows.definition import Band, Definition
+from scorpan.core.workflows.program import Program
 from scorpan.core.workflows.propagation import propagate, simulate
 from scorpan.core.workflows.summary import summarise
 from scorpan.core.workflows.summary_request import SummaryFiles, SummaryRequest
@@ -181,3 +184,16 @@ def test_cancel_leaves_nothing(variable, tmp_path):
     with pytest.raises(CancelledError):
         propagate(UncertainInputs([variable()]), "z", request, Job(Impatient()))
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_cancel_stops_a_program_that_is_running(tmp_path):
+    started = tmp_path / "started"
+
+    class Watching(Feedback):
+        def cancelled(self):
+            return started.exists()
+
+    code = f"import time; open(r'{started}', 'w'); time.sleep(3000)"
+    model = Program(sys.executable, f'-S -c "{code}" {{{{k}}}}', seconds=20).model(["k"])
+    with pytest.raises(CancelledError):
+        propagate(UncertainInputs([number("k", 0.0, 1.0)]), model, job=Job(Watching()))
