@@ -51,6 +51,9 @@ class Form:
         **settings: Any,
     ) -> Any:
         """A parameter of any QGIS class, with that class's own keywords."""
+        # A graphical model must set every mandatory parameter, even one with a default. So a
+        # saved model would turn invalid whenever a release added a setting.
+        optional = optional or (advanced and settings.get("defaultValue") is not None)
         parameter = kind(name, tr(label), optional=optional, **settings)
         parameter.setHelp(tr(help_text))
         if advanced:

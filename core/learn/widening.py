@@ -64,7 +64,6 @@ class Widening:
             held = np.flatnonzero(levels[level] == fold)
             train = np.flatnonzero(levels[level] != fold)
             found = predict(train, held, parts[index])
-            found = found if isinstance(found, Normal) else Normal(found, np.ones(len(held)))
             errors[level, held], spreads[level, held] = values[held] - found.mean, found.sd
 
         list(job.map(hold_out, range(len(tasks))))
