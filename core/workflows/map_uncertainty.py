@@ -9,17 +9,15 @@ from typing import Any
 import numpy as np
 
 from ..geostat.averages import BlockPredictor
-from ..geostat.fitting import fit_variogram
 from ..geostat.kriging import KrigingPredictor, Solver
 from ..geostat.models import Variogram
-from ..geostat.spec import VariogramSpec
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..prediction.distributions import Distribution
 from ..prediction.predictor import Sites, Training
 from ..prediction.transforms import BackTransformed
+from ..uncertainty.error_correlogram import combined, held_out_correlogram, short_range
 from ..uncertainty.names import expression_name
-from ..uncertainty.variable import INDEPENDENT, correlogram
 from . import variable_file
 from .layers import Layer
 from .mapping import MapRequest
@@ -45,8 +43,7 @@ def export_uncertainty(model: Model, request: MapRequest, job: Job) -> list[Laye
             bands = tuple(column.name for column in predictor.training.sites.columns)
             layers.append(Layer("uncertainty_drift", drift, bands, _covariates))
     else:
-        errors = predictor.held_out_errors  # type: ignore[attr-defined]
-        dependence = correlogram_content(_error_correlogram(model.training.sites, errors, job))
+        dependence = _announced(_error_correlogram(model, job), job)
     parameters = {"mean": reference(raster, 0), "sd": reference(raster, 1)}
     variable_file.write_parametric(
         path, name, "normal", parameters, dependence, job, transform=transform
@@ -61,7 +58,7 @@ def export_classes(
     codes: Sequence[float],
     probabilities: Callable[[Any, Sites], np.ndarray],
     job: Job,
-    errors: Training | None = None,
+    errors: Training,
 ) -> list[Layer]:
     """The same for a class map, whose `probabilities` are shaped (sites, classes).
 
@@ -69,8 +66,7 @@ def export_classes(
     """
     raster = companion(path, "probabilities")
     bands = [reference(raster, index) for index in range(len(classes))]
-    model = INDEPENDENT if errors is None else _error_correlogram(errors.sites, errors.values, job)
-    dependence = correlogram_content(model)
+    dependence = _announced(held_out_correlogram(errors.sites.xy, errors.values, job), job)
     variable_file.write_tabulated(path, _name(name, job), classes, codes, bands, dependence, job)
     return [Layer("uncertainty", raster, tuple(classes), probabilities)]
 
@@ -97,23 +93,32 @@ def _name(wanted: str, job: Job) -> str:
     return name
 
 
-def _error_correlogram(sites: Sites, errors: np.ndarray, job: Job) -> Variogram:
-    """Of standardised errors, whose variance is 1: the nugget is the part that is not shared."""
-    known = np.isfinite(errors)
-    xy, errors = sites.xy[known], errors[known]
-    spec = VariogramSpec("exponential", anisotropy="none")
-    fitted = fit_variogram(Training(Sites.at(xy), errors), spec, job.quiet()).variogram
-    # A range beyond the samples comes with a sill that they never reach.
-    reach = min(fitted.range, float(np.hypot(*np.ptp(xy, axis=0))) / 3)
-    acf0 = 1 - fitted.nugget / float(fitted.semivariance(3 * reach))
-    if acf0 > 0:
+def _error_correlogram(model: Model, job: Job) -> Variogram:
+    predictor, frame = model.predictor.inner, model.locator.frame
+
+    def predict(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        sites, usable = model.locator.sites(xy / frame.unit, frame.crs, job.quiet())
+        mean, sd = np.full((2, len(xy)), np.nan)
+        if usable.any():
+            found = predictor.predict(sites.take(usable))
+            mean[usable], sd[usable] = found.mean, found.sd
+        return mean, sd
+
+    xy, values = model.training.sites.xy, model.predictor.transform.forward(model.training.values)
+    errors = predictor.held_out_errors  # type: ignore[attr-defined]
+    return combined(held_out_correlogram(xy, errors, job), short_range(xy, values, predict, job))
+
+
+def _announced(correlogram: Variogram, job: Job) -> dict[str, Any]:
+    if correlogram.psill:
         job.info(
-            f"The held-out errors have a correlation of {acf0:.2f} at the shortest distance, "
-            f"which fades over {3 * reach:,.0f} m. The uncertain variable carries it."
+            f"The map's errors have a correlation of {correlogram.psill:.2f} at the shortest "
+            f"distance, which fades over {correlogram.practical_range:,.0f} m. The uncertain "
+            "variable carries it."
         )
     else:
         job.info(
-            "The held-out errors show no spatial correlation, so the uncertain variable's cells "
-            "are independent. Samples cannot show correlation over less than their own spacing."
+            "The map's errors show no spatial correlation, so the uncertain variable's cells are "
+            "independent."
         )
-    return correlogram(fitted.model, reach, acf0)
+    return correlogram_content(correlogram)

@@ -8,7 +8,9 @@ from datasets import MEUSE
 from in_qgis import column, memory_layer, point_layer, run
 from rasters import NORTH, WEST, read_raster, write_raster
 from scipy.spatial.distance import cdist
-from variables import box, grid_of
+from variables import box, draws, grid_of, unit_normal
+
+from scorpan.core.uncertainty.variable import correlogram
 
 TEMPORARY, RUNS = "TEMPORARY_OUTPUT", 1000
 MAPS = {"OUTPUT": TEMPORARY, "SD": TEMPORARY, "UNCERTAINTY": TEMPORARY, "CV": "none"}
@@ -99,3 +101,22 @@ def test_a_forest_carries_its_spread_whatever_the_validation():
     assert_same_distribution(mapped, simulated(mapped, "c"))
     with open(mapped["UNCERTAINTY"]) as first, open(other["UNCERTAINTY"]) as second:
         assert json.load(first) == json.load(second)
+
+
+def test_a_forest_gives_honest_intervals_for_field_averages(tmp_path):
+    """With the held-out errors' correlogram alone, these errors are some four sds wide."""
+    pytest.importorskip("sklearn")
+    grid, errors = grid_of(60, 60), []
+    parts = {"relief": correlogram("gaussian", 70), "rest": correlogram("exponential", 60, 0.8)}
+    truth = draws([unit_normal(*part) for part in parts.items()], grid, 3)
+    fields = [box(row, column, 12, 12) for row in range(0, 60, 12) for column in range(0, 60, 12)]
+    zones = {"ZONES": memory_layer("Polygon", fields), "ZONE_STATISTICS": TEMPORARY}
+    for seed, (relief, rest) in enumerate(zip(*truth.values())):
+        soil, cells = relief + rest, np.random.default_rng(seed).choice(3600, 150, replace=False)
+        samples = point_layer(grid.centres(grid.whole)[cells], clay=soil.ravel()[cells])
+        dem = write_raster(tmp_path / f"dem{seed}.tif", 10 * relief)
+        mapped = run("rfmultiscale", INPUT=samples, FIELD="clay", DEM=dem, TREES=60, **MAPS)
+        found = simulated(mapped, runs=100, **zones)["ZONE_STATISTICS"]
+        averages = soil.reshape(5, 12, 5, 12).mean(axis=(1, 3)).ravel()
+        errors += list((averages - column(found, "mean")) / column(found, "sd"))
+    assert 0.6 < np.sqrt(np.mean(np.square(errors))) < 1.4
