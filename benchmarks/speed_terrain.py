@@ -106,7 +106,6 @@ def _plain_write(path, size):
     def work():
         with open(path, "wb") as file:
             file.writelines([block] * (size // len(block)))
-            os.fsync(file.fileno())
 
     return work
 
@@ -139,8 +138,6 @@ def _scripted(dem, folder, compress):
                 format="GTiff" if folder else "MEM",
                 creationOptions=options if folder else [],
             ).FlushCache()
-        if folder:
-            os.sync()  # As Scorpan does before it gives a file its name.
 
     return work
 

@@ -62,7 +62,8 @@ def tiff_options(codec: str, threads: int, *, is_float: bool) -> list[str]:
     options = ["TILED=YES", "INTERLEAVE=BAND", "BIGTIFF=IF_SAFER", f"COMPRESS={codec}"]
     if codec != "NONE":
         options += ["ZSTD_LEVEL=1" if codec == "ZSTD" else "ZLEVEL=1", f"NUM_THREADS={threads}"]
-        options += ["PREDICTOR=3"] * is_float
+        # The predictor for floats packs a little tighter, but would double Zstandard's time.
+        options += ["PREDICTOR=2" if codec == "ZSTD" else "PREDICTOR=3"] * is_float
     return options
 
 

@@ -66,9 +66,9 @@ class Staging:
         ]
         for staged, final in moves:
             self._refuse_input(final)
-            # A full disk or a network drive may only own up to a failed write here.
-            with open(staged, "rb+") as file:
-                os.fsync(file.fileno())
+            if final.exists():  # Or a power cut could lose both the old file and the new.
+                with open(staged, "rb+") as file:
+                    os.fsync(file.fileno())
         for output in self._outputs:
             for suffix in _STALE_SUFFIXES:
                 output.with_name(output.name + suffix).unlink(missing_ok=True)

@@ -8,6 +8,8 @@ import importlib.util
 import pytest
 from datasets import ROOT
 
+from scorpan import core
+
 LAYERS = [
     {"errors"},
     {"limits", "optional"},
@@ -54,8 +56,15 @@ def test_imports_point_one_way():
     assert wrong == []
 
 
-@pytest.mark.parametrize("module", [name for name, file in MODULES.items() if ">>>" in file.read_text()])
+@pytest.mark.parametrize(
+    "module", [name for name, file in MODULES.items() if ">>>" in file.read_text()]
+)
 def test_docstring_examples(module):
     outcome = doctest.testmod(importlib.import_module(module))
     assert outcome.attempted > 0
     assert outcome.failed == 0
+
+
+def test_every_public_name_exists_and_is_in_the_manual():
+    page = (ROOT / "help" / "python.md").read_text(encoding="utf-8")
+    assert [name for name in core.__all__ if getattr(core, name).__name__ not in page] == []
