@@ -15,6 +15,7 @@ from qgis.core import (
 from .shared.algorithm import Group, ScorpanAlgorithm
 from .shared.form import Form, tr
 from .shared.run import Run
+from .shared.styles import Style, style_on_loading
 
 _EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "meuse"
 # From the bottom of the layer list to its top.
@@ -50,5 +51,7 @@ class LoadExample(ScorpanAlgorithm):
             for position, (name, (_, label)) in enumerate(_LAYERS.items()):
                 details = QgsProcessingContext.LayerDetails(tr(label), run.context.project(), name)
                 details.forceName, details.layerSortKey = True, position
+                if paths[name].endswith(".gpkg"):
+                    style_on_loading(details, Style.OVERLAY)
                 run.context.addLayerToLoadOnCompletion(paths[name], details)
         return paths

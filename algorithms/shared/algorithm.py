@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from qgis.core import (
+    QgsApplication,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
+    QgsProject,
 )
 from qgis.PyQt.QtGui import QIcon
 
@@ -24,6 +27,7 @@ from .inputs import Inputs
 from .run import Run
 
 ICONS = Path(__file__).resolve().parents[2] / "icons"
+_IMPLIED_OUTPUTS = {"ZONES": "ZONE_STATISTICS", "TARGETS": "PREDICTIONS", "THRESHOLD": "EXCEEDANCE"}
 
 
 class Group(Enum):
@@ -92,6 +96,16 @@ class ScorpanAlgorithm(QgsProcessingAlgorithm):
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
         self._form = Form(self)
         self.declare(self._form)
+
+    def preprocessParameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """In a dialog, whoever gives zones wants their table, though it is far down the form."""
+        inputs = Inputs(self, parameters, QgsProcessingContext())
+        implied = {
+            output: QgsProcessingOutputLayerDefinition("TEMPORARY_OUTPUT", QgsProject.instance())
+            for name, output in _IMPLIED_OUTPUTS.items()
+            if inputs.given(name) and inputs.declares(output) and not inputs.given(output)
+        }
+        return {**parameters, **implied} if QgsApplication.platform() == "desktop" else parameters
 
     def checkParameterValues(
         self, parameters: dict[str, Any], context: QgsProcessingContext

@@ -22,6 +22,7 @@ class Style(Enum):
     RESIDUALS = auto()  # Points, by the field "residual".
     ZONES = auto()  # Polygons, by the field "mean".
     PREDICTIONS = auto()  # Points, by the field "pred".
+    OVERLAY = auto()  # White dots or outlines, which leave a map below them visible.
 
 
 _VIRIDIS = "#440154 #472d7b #3b528b #2c728e #21918c #28ae80 #5ec962 #addc30 #fde725"
@@ -168,6 +169,16 @@ def _classes(
 
 
 def _style_features(layer: qgis.QgsVectorLayer, style: Style) -> None:
+    if style is Style.OVERLAY:
+        is_points = layer.geometryType() == qgis.QgsWkbTypes.GeometryType.PointGeometry
+        layer.renderer().setSymbol(
+            qgis.QgsMarkerSymbol.createSimple({"color": "white", "size": "1.6"})
+            if is_points
+            else qgis.QgsFillSymbol.createSimple(
+                {"style": "no", "outline_color": "#d9822b", "outline_width": "0.4"}
+            )
+        )
+        return
     field = _FIELDS[style]
     if not layer.isSpatial() or layer.fields().lookupField(field) < 0:
         return

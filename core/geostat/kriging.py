@@ -14,7 +14,6 @@ from ..jobs.workers import limit_blas
 from ..limits import Limit
 from ..prediction.distributions import Normal
 from ..prediction.predictor import Sites, Training
-from .allocator import reuse_freed_memory
 from .covariance import Block, Covariance
 from .drift import Drift, Terms
 from .fitting import Fit, fit_variogram
@@ -48,7 +47,6 @@ class Kriging:
 
     def fit(self, training: Training, job: Job) -> KrigingPredictor:
         """Replicates at one place are merged to their mean."""
-        reuse_freed_memory()
         fitting, solving = job.split(4, 1)
         merged, places = distinct(training)
         fit = fit_variogram(merged, self.variogram, fitting, self.drift)
@@ -110,7 +108,6 @@ class Solver:
 
     def estimate(self, sites: Sites, *, spread: bool = True) -> Estimate:
         """A block takes the covariates at its centre, and the trend all over it."""
-        reuse_freed_memory()
         block, size = self.covariance.block, len(self.covariance.prior)
         if not len(sites):
             return Estimate(

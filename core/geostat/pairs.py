@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from ..jobs.job import Job
-from .allocator import reuse_freed_memory
 from .distances import distances
 from .subsets import compact_groups
 
@@ -43,7 +42,6 @@ class Pairs:
 
     def sums(self, job: Job) -> np.ndarray:
         """Of pairs, distances and contrasts, shaped (3, sectors, lags)."""
-        reuse_freed_memory()
         sums = np.sum(list(job.map(partial(self._from, job), range(len(self._xy)))), axis=0)
         sums[1] *= self._unit
         return sums.reshape(3, self._count + 1, -1)[:, :-1].transpose(0, 2, 1)

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..errors import CancelledError, ScorpanError
 from . import workers
+from .allocator import reuse_freed_memory
 from .staging import PathLike, Staging
 from .workers import Item, Result
 
@@ -136,6 +137,7 @@ class Job:
         task, `map` runs in line. A `remote` task goes to the Dask scheduler, if there is one:
         it must be serialisable, so it holds no job and no open file.
         """
+        reuse_freed_memory()
         results: Any
         if remote and self.scheduler:
             results = workers.on_cluster(task, items, self.scheduler, self.check)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from functools import cache
 
-import numpy as np
-
 _BLOCK_BYTES = 30_000_000  # Just under the 32 MB beyond which glibc does not adapt.
 
 
@@ -16,4 +14,6 @@ def reuse_freed_memory() -> None:
     Faulting their pages in again can take as long as the arithmetic. The block is never touched,
     so it costs nothing, here or with other allocators.
     """
+    import numpy as np  # Here, so that QGIS starts without it.
+
     np.empty(_BLOCK_BYTES, np.uint8)
