@@ -150,6 +150,9 @@ def _processing(algorithm: str, parameters: dict) -> Callable:
     import in_qgis
 
     in_qgis.start(tempfile.mkdtemp())
+    # Loading libraries is not timed for the peers either. It shows in the times of qgis_process.
+    for library in ("scipy.spatial", "scipy.optimize", "scipy.fft", "sklearn.tree"):
+        importlib.import_module(library)
     return lambda: in_qgis.run(algorithm, **parameters)
 
 

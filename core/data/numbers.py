@@ -22,6 +22,8 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
 }
 _PLAIN_SIGNS = str.maketrans("−０１２３４５６７８９．，", "-0123456789.,")
+_PLAIN_CHARACTERS = re.compile(r"[0-9.eE+\-\n]*")
+_SURELY_DECIMAL = re.compile(r"\.(?!\d{3}$)|\d{4}\.", re.MULTILINE)
 _OTHER = {",": ".", ".": ","}
 
 
@@ -63,6 +65,8 @@ def read_numbers(
         rows = listing(f"row {index + first_row}: {str(cells[index])[:30]}" for index in indices)
         raise ScorpanError(f"The field '{field}' has {problem} ({rows}). {remedy}")
 
+    if (plain := _plain_numbers(cells)) is not None:
+        return plain, 0
     values = np.full(len(cells), np.nan)
     texts: dict[int, str] = {}
     for index, cell in enumerate(cells):
@@ -103,6 +107,25 @@ def read_numbers(
     values[censored] /= 2
     values[~np.isfinite(values)] = np.nan
     return values, len(censored)
+
+
+def _plain_numbers(cells: Sequence[object]) -> np.ndarray | None:
+    """The usual column, of numbers or of text that needs no interpreting, all at once."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds == {str}:
+        text = "\n".join(filter(None, cells))  # type: ignore[arg-type]
+        if not _PLAIN_CHARACTERS.fullmatch(text) or (
+            "." in text and not _SURELY_DECIMAL.search(text)
+        ):
+            return None
+        cells = [cell or None for cell in cells]
+    elif not kinds <= {int, float}:
+        return None
+    try:
+        values = np.array(cells, dtype=float)
+    except ValueError:
+        return None
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def _readings(text: str) -> dict[str, float]:
