@@ -5,7 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import ScorpanError, listing
-from ..core.uncertainty.names import CORRELOGRAMS, FAMILIES, TABULATED, check_name, used_parameters
+from ..core.uncertainty.names import (
+    CORRELOGRAMS,
+    FAMILIES,
+    STACKED,
+    TABULATED,
+    check_name,
+    used_parameters,
+)
 from .shared.algorithm import Group, ScorpanAlgorithm
 from .shared.form import Form
 from .shared.inputs import Inputs
@@ -32,7 +39,7 @@ class DefineUncertainty(ScorpanAlgorithm):
     def declare(self, form: Form) -> None:
         form.text("NAME", "Name", "What expressions and templates call this variable.")
         help_text = "Most are given by their mean and standard deviation, in the variable's units."
-        form.choice("DISTRIBUTION", "Distribution", help_text, [*FAMILIES, *TABULATED])
+        form.choice("DISTRIBUTION", "Distribution", help_text, [*FAMILIES, *TABULATED, STACKED])
         form.raster("MEAN", "Mean", "The map, such as a DEM.", optional=True)
         form.number("MEAN_VALUE", "Or mean as a number", "The same mean everywhere.")
         form.raster("SD", "Standard deviation", "The size of the map's error.", optional=True)
@@ -85,6 +92,8 @@ class DefineUncertainty(ScorpanAlgorithm):
         )
         help_text = "Instead of those probabilities: one raster or band for each value, in order."
         form.rasters("PROBABILITIES", "Probability rasters", help_text, advanced=True)
+        help_text = "For that distribution: one band for each run, such as another model's results."
+        form.raster("REALISATIONS", "Realisations", help_text, optional=True, advanced=True)
 
     def check(self, inputs: Inputs) -> None:
         check_name(inputs["NAME"].strip())
@@ -93,9 +102,11 @@ class DefineUncertainty(ScorpanAlgorithm):
                 raise ScorpanError(f"Give either {' or '.join(names)}, not both.")
         if inputs["ACF0"]:
             inputs.need("RANGE", by="ACF0")
-        if inputs["DISTRIBUTION"] not in TABULATED:
+        if inputs.given("REALISATIONS") != (inputs["DISTRIBUTION"] == STACKED):
+            raise ScorpanError(f"REALISATIONS and DISTRIBUTION={STACKED} go together.")
+        if inputs["DISTRIBUTION"] in FAMILIES:
             _used(inputs)
-        elif not (inputs["VALUES"] or inputs.given("PROBABILITIES")):
+        elif not any(map(inputs.given, ("VALUES", "PROBABILITIES", "REALISATIONS"))):
             raise ScorpanError("A discrete or categorical variable needs VALUES or PROBABILITIES.")
 
     def execute(self, run: Run) -> dict[str, Any]:
@@ -122,12 +133,14 @@ def _definition(run: Run) -> Definition:
     from ..core.workflows.definition import Band, Definition
 
     family = run["DISTRIBUTION"]
-    used = set() if family in TABULATED else _used(run)
+    used = _used(run) if family in FAMILIES else set()
     given = {key: name for key, names in _PARAMETERS.items() for name in names if run.given(name)}
     spare = [name for key, name in given.items() if key not in used]
     spare += [name for name in ("VALUES", "PROBABILITIES") if family in FAMILIES and run[name]]
     if spare:
         run.job.warn(f"The {family} distribution does not use {listing(spare)}.")
+    if family == STACKED:
+        return Definition(run["NAME"].strip(), family, stack=Band.each_of(run["REALISATIONS"]))
     settings: dict[str, Any] = _table(run) if family in TABULATED else {}
     parameters = {
         key: Band(run[name]) if name in ("MEAN", "SD") else run[name]
@@ -154,8 +167,7 @@ def _table(run: Run) -> dict[str, Any]:
     """Classes that are not all numbers get the codes 1, 2, 3..."""
     from ..core.workflows.definition import Band
 
-    rasters, rows = run["PROBABILITIES"], run["VALUES"]
-    bands = [Band(raster, index) for raster in rasters for index in range(len(raster.bands))]
+    bands, rows = Band.each_of(*run["PROBABILITIES"]), run["VALUES"]
     labels = [str(label).strip() for label, _ in rows]
     labels = labels or [
         one.raster.bands[one.index].name or one.raster.band_names[one.index] for one in bands

@@ -71,7 +71,9 @@ def declare_propagation(form: Form, *, gives_maps: bool = True) -> None:
     form.raster_output(
         "CONTRIBUTIONS", "Shares of the variance", help_text, Style.PROBABILITY, advanced=True
     )
-    help_text = "The result of each run in a band of its own, for Summarise or another model."
+    help_text = (
+        "The result of each run in a band of its own, to summarise or to define a variable from."
+    )
     form.raster_output(
         "REALISATIONS", "Realisations", help_text, Style.SEPARATE_VALUES, advanced=True
     )

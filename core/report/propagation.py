@@ -57,7 +57,7 @@ def write_propagation_report(
 def write_variable_report(definition: Definition, sketch: Sketch, path: PathLike, job: Job) -> None:
     name, dependence = definition.name, definition.dependence
     page = Page(f"The uncertain variable {name}", job)
-    low, high = np.quantile(sketch.draws, [0.05, 0.95])
+    low, high = np.nanquantile(sketch.draws, [0.05, 0.95])
     place = "In a typical cell it" if sketch.grid else "It"
     page.conclude(
         f"{name} is {_distribution(definition)}; {definition.describe_dependence()}.",
@@ -117,6 +117,8 @@ def write_classes_report(result: ClassTotals, path: PathLike, job: Job) -> None:
 
 
 def _distribution(definition: Definition) -> str:
+    if definition.stack:
+        return f"given as {len(definition.stack):,} realisations"
     if definition.classes:
         codes = zip(definition.classes, definition.values)
         return "categorical, with " + ", ".join(f"{label} = {code:g}" for label, code in codes)

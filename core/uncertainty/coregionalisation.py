@@ -100,9 +100,9 @@ def _check_kinds(variables: Sequence[Variable]) -> None:
         is_plain = dependence is None or isinstance(dependence, Variogram)
         if not is_plain or variable.marginal.classes:
             raise ScorpanError(
-                f"'{variable.name}' is categorical, drawn by region or conditioned on samples, so "
-                "it cannot be in CORRELATIONS. Leave it out, or define it from its mean and sd "
-                "with a correlogram."
+                f"'{variable.name}' is categorical, drawn by region, kriged or given as "
+                "realisations, so it cannot be in CORRELATIONS. Leave it out, or define it from "
+                "its mean and sd with a correlogram."
             )
     if len({variable.dependence is None for variable in variables}) > 1:
         raise ScorpanError(

@@ -42,6 +42,7 @@ SHAPES = {
     "hypergeometric": ("population", "successes in it", "number drawn"),
 }
 TABULATED = ("discrete", "categorical")
+STACKED = "realisations"
 
 
 def expression_name(text: str) -> str:

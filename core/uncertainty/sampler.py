@@ -15,7 +15,7 @@ from .design import Design, Noise
 from .fields import Field, gaussian_field
 from .lattice import Lattice
 from .marginals import Check
-from .variable import Regions, Variable
+from .variable import Realisations, Regions, Variable
 
 Values = dict[str, np.ndarray]  # By name: a float32 map, or a number with no dimensions.
 
@@ -80,10 +80,7 @@ class Sampler:
         for index, run in enumerate(runs):
             check()
             scores = self.scores(run, names) | {name: kriged[name][index] for name in kriged}
-            yield {
-                name: _stored(self.variables[name].marginal.at(scores[name], check))
-                for name in names
-            }
+            yield {name: _stored(self._values(name, run, scores, check)) for name in names}
 
     def centres(self, names: Collection[str], check: Check) -> Values:
         """What each variable is when it is taken as certain."""
@@ -96,12 +93,13 @@ class Sampler:
         }
 
     def scores(self, run: int, names: Collection[str]) -> Values:
-        """Standard normal, for the named variables that are not conditional, and their partners."""
+        """Standard normal, for those of the named variables that have them, and their partners."""
         scores: Values = {}
         for group, field in self.groups:
             name = group.names[0]
             dependence = self.variables[name].dependence
-            if set(group.names).isdisjoint(names) or isinstance(dependence, KrigingErrors):
+            has_scores = not isinstance(dependence, (KrigingErrors, Realisations))
+            if set(group.names).isdisjoint(names) or not has_scores:
                 continue
             if isinstance(dependence, Regions):
                 draws = Noise(self.design, run, name).normal((dependence.numbers.max() + 1,))
@@ -114,6 +112,12 @@ class Sampler:
     def kriged(self) -> dict[str, KrigingErrors]:
         found = {name: variable.dependence for name, variable in self.variables.items()}
         return {name: one for name, one in found.items() if isinstance(one, KrigingErrors)}
+
+    def _values(self, name: str, run: int, scores: Values, check: Check) -> np.ndarray:
+        variable = self.variables[name]
+        if isinstance(variable.dependence, Realisations):
+            return variable.dependence.read(run)
+        return variable.marginal.at(scores[name], check)
 
     def _mixed(self, group: Group, field: Field | None, run: int, shape: tuple[int, ...]) -> Values:
         mixed = np.zeros((len(group.names), *shape), dtype=np.float32)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Union
 
@@ -30,8 +31,15 @@ class Regions:
         return cls(numbers)
 
 
+@dataclass(frozen=True)
+class Realisations:
+    """Nothing is drawn: `read` gives the values of a run, which is counted from 0."""
+
+    read: Callable[[int], np.ndarray]
+
+
 # None is one draw for all cells. A Variogram has a sill of 1, and is the scores' correlogram.
-Dependence = Union[None, Variogram, Regions, KrigingErrors]
+Dependence = Union[None, Variogram, Regions, KrigingErrors, Realisations]
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..data.grid import Grid
+from ..data.grid import Grid, Window
 from ..data.writer import RasterWriter
 from ..errors import ScorpanError, counted
 from ..geostat.models import Variogram
@@ -49,7 +50,10 @@ def define_variable(definition: Definition, path: PathLike, job: Job | None = No
         else:
             content = variable_file.correlogram_content(dependence)
         name, family = definition.name, definition.distribution
-        if family in TABULATED:
+        if definition.stack:
+            raster = copier.copy("realisations", list(definition.stack))[0]["raster"]
+            variable_file.write_stacked(path, name, raster, job)
+        elif family in TABULATED:
             chances = copier.copy("probabilities", list(definition.probabilities))
             classes, values = definition.classes, definition.values
             variable_file.write_tabulated(path, name, classes, values, chances, content, job)
@@ -59,7 +63,7 @@ def define_variable(definition: Definition, path: PathLike, job: Job | None = No
             variable_file.write_parametric(
                 path, name, family, given, content, job, shapes=shapes, transform=transform
             )
-        job.info(f"'{name}' is {family}: {definition.describe_dependence()}.")
+        job.info(f"'{name}' ({family}): {definition.describe_dependence()}.")
 
 
 def sketch_variable(definition: Definition, job: Job) -> Sketch:
@@ -76,6 +80,9 @@ def sketch_variable(definition: Definition, job: Job) -> Sketch:
     draws = marginal.of_cell(int(typical)).at(scores, job.check)
     if grid is None:
         return Sketch(draws, None, centre, ())
+    if definition.stack:
+        place = grid.part(Window(*divmod(int(typical), grid.width), 1, 1))
+        draws = np.ravel([band.read(place, job, "nearest") for band in definition.stack])
     sampler = Sampler.of([variable], (), grid, Design(_SKETCH_FIELDS), job)
     runs = sampler.draw(range(_SKETCH_FIELDS), [variable.name], job.check)
     fields = tuple(values[variable.name] for values in runs)
@@ -133,13 +140,11 @@ class _Copier:
         target, grid = variable_file.companion(self.path, role, originals), bands[0].raster.grid
         names = [band.raster.band_names[band.index] for band in bands]
         with RasterWriter(target, grid, names, self.job) as writer:
-            for window in grid.tiles(512):
+            for window, (index, band) in itertools.product(grid.tiles(512), enumerate(bands)):
                 self.job.check()
-                tile = np.array([band.raster.read(grid, window, band.index) for band in bands])
+                tile = band.raster.read(grid, window, band.index)
                 if role == "regions" and np.any(np.abs(tile - tile.astype(np.float32)) > 0):
                     raise ScorpanError("REGIONS must hold whole numbers under 16 million.")
-                writer.write(window, tile)
-        return [
-            variable_file.reference(target, bands.index(one)) if isinstance(one, Band) else one
-            for one in sources
-        ]
+                writer.write(window, tile, index)
+        copies = (variable_file.reference(target, index) for index in range(len(bands)))
+        return [next(copies) if isinstance(one, Band) else one for one in sources]

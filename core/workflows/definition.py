@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Union
 
 import numpy as np
@@ -20,8 +21,9 @@ from ..prediction.transforms import Transform
 from ..uncertainty.conditioning import KrigingErrors
 from ..uncertainty.lattice import Lattice
 from ..uncertainty.marginals import Parametric, Tabulated, Value
-from ..uncertainty.names import TABULATED, check_name, used_parameters
-from ..uncertainty.variable import Dependence, Regions, Variable
+from ..uncertainty.names import STACKED, TABULATED, check_name, used_parameters
+from ..uncertainty.statistics import ratio
+from ..uncertainty.variable import Dependence, Realisations, Regions, Variable
 
 if TYPE_CHECKING:
     from ..geostat.kriging import Kriging
@@ -33,6 +35,10 @@ class Band:
 
     raster: Raster
     index: int = 0
+
+    @classmethod
+    def each_of(cls, *rasters: Raster) -> tuple[Band, ...]:
+        return tuple(cls(raster, index) for raster in rasters for index in range(len(raster.bands)))
 
     def read(self, grid: Grid, job: Job, resampling: Resampling = "bilinear") -> np.ndarray:
         """On a whole grid, as float32."""
@@ -63,7 +69,8 @@ class Definition:
     """`dependence` is a correlogram, a raster of regions, a kriging, or None for one draw.
 
     A discrete or categorical variable has `values` with their `probabilities`; the others have
-    `parameters` (mean, sd, minimum, maximum, mode) and `shapes`.
+    `parameters` (mean, sd, minimum, maximum, mode) and `shapes`. One of the distribution
+    "realisations" has only a `stack`, with a band for each run.
     """
 
     name: str
@@ -75,9 +82,14 @@ class Definition:
     values: tuple[float, ...] = ()
     probabilities: tuple[Source, ...] = ()
     classes: tuple[str, ...] = ()
+    stack: tuple[Band, ...] = ()
 
     def __post_init__(self) -> None:
         check_name(self.name)
+        if self.distribution == STACKED:
+            if len(self.stack) < 2:
+                raise ScorpanError("REALISATIONS must be a raster with one band for each run.")
+            return
         if self.distribution not in TABULATED:
             used = used_parameters(self.distribution, self.parameters, self.shapes)
             if spare := set(self.parameters) - used:
@@ -93,7 +105,7 @@ class Definition:
 
     @property
     def bands(self) -> Iterator[Band]:
-        sources = (*self.parameters.values(), *self.probabilities, self.dependence)
+        sources = (*self.parameters.values(), *self.probabilities, *self.stack, self.dependence)
         yield from (source for source in sources if isinstance(source, Band))
         if isinstance(self.dependence, Conditioning):
             yield from self.dependence.drift
@@ -105,6 +117,8 @@ class Definition:
 
     def describe_dependence(self) -> str:
         dependence = self.dependence
+        if self.stack:
+            return "one band for each run, in order"
         if isinstance(dependence, Conditioning):
             return f"conditional on {len(dependence.training):,} samples"
         if isinstance(dependence, Band):
@@ -127,6 +141,8 @@ class Definition:
             return source.read(grid or source.raster.grid, job)
 
         marginal: Parametric | Tabulated
+        if self.stack:  # Only its central value is ever used.
+            return Parametric("normal", {"mean": _mean(map(read, self.stack)), "sd": 0.0})
         if self.distribution in TABULATED:
             marginal = Tabulated(self.values, tuple(map(read, self.probabilities)), self.classes)
         else:
@@ -139,6 +155,8 @@ class Definition:
 
     def on(self, grid: Grid | None, job: Job) -> Variable:
         marginal, source = self.marginal(grid, job), self.dependence
+        if self.stack and grid is not None:
+            return Variable(self.name, marginal, Realisations(partial(_read_run, self.stack, grid)))
         if source is None:
             return Variable(self.name, marginal)
         if grid is None:
@@ -154,6 +172,18 @@ class Definition:
         else:
             dependence = source
         return Variable(self.name, marginal, dependence)
+
+
+def _mean(maps: Iterable[Value]) -> np.ndarray:
+    total, count = np.zeros(()), np.zeros(())
+    for values in maps:
+        total, count = total + np.nan_to_num(values), count + ~np.isnan(values)
+    return ratio(total, count)
+
+
+def _read_run(stack: Sequence[Band], grid: Grid, run: int) -> np.ndarray:
+    """Blending cells would smooth a realisation, and mix its classes."""
+    return stack[run].read(grid, Job(threads=1), "nearest")
 
 
 def _kriging_errors(source: Conditioning, grid: Grid, known: np.ndarray, job: Job) -> KrigingErrors:

@@ -39,6 +39,12 @@ class UncertainInputs:
             raise ScorpanError(
                 f"Several VARIABLES are called '{twice.pop()}'. Give each its own NAME."
             )
+        for variable in self.variables:
+            if 0 < len(variable.stack) < self.design.runs:
+                raise ScorpanError(
+                    f"'{variable.name}' has {len(variable.stack):,} realisations, too few for "
+                    f"{self.design.runs:,} runs. Set RUNS to that many or fewer."
+                )
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..prediction.predictor import Column, Sites, Training
 from ..prediction.transforms import Transform
-from ..uncertainty.names import TABULATED
+from ..uncertainty.names import STACKED, TABULATED
 from ..uncertainty.variable import INDEPENDENT, correlogram
 from .definition import Band, Conditioning, Definition, Source
 
@@ -48,7 +48,9 @@ def read_variable(path: PathLike) -> Definition:
 
     with FORMAT.reading(path) as content:
         settings: dict[str, Any] = {}
-        if content["distribution"] in TABULATED:
+        if content["distribution"] == STACKED:
+            settings["stack"] = Band.each_of(_raster(file, content["raster"]))
+        elif content["distribution"] in TABULATED:
             settings["values"] = tuple(map(_number, content["values"]))
             settings["probabilities"] = tuple(map(source, content["probabilities"]))
             settings["classes"] = tuple(map(str, content.get("classes", ())))
@@ -131,6 +133,11 @@ def write_tabulated(
         content["classes"] = list(classes)
     content |= {"values": [float(value) for value in values], "probabilities": list(probabilities)}
     FORMAT.write(path, {**content, "dependence": dependence}, job)
+
+
+def write_stacked(path: PathLike, name: str, raster: str, job: Job) -> None:
+    content = {"name": name, "distribution": STACKED, "raster": raster}
+    FORMAT.write(path, {**content, "dependence": correlogram_content(None)}, job)
 
 
 def correlogram_content(model: Variogram | None) -> dict[str, Any]:
@@ -224,8 +231,14 @@ def _conditioning(file: Path, content: Mapping[str, Any]) -> Conditioning:
 
 
 def _band(file: Path, content: Mapping[str, Any]) -> Band:
+    raster, number = _raster(file, content["raster"]), content["band"]
+    if not isinstance(number, int) or not 1 <= number <= len(raster.bands):
+        raise ValueError(f"'{content['raster']}' has no band {number}")
+    return Band(raster, number - 1)
+
+
+def _raster(file: Path, name: str) -> Raster:
     """Only a GeoTIFF beside it: other formats and paths can make GDAL fetch or run code."""
-    name, number = content["raster"], content["band"]
     if PureWindowsPath(name).name != name:
         raise ValueError(f"'{name[:80]}' is not the name of a file beside it")
     try:
@@ -238,10 +251,7 @@ def _band(file: Path, content: Mapping[str, Any]) -> Band:
         ) from error
     if not is_tiff:
         raise ValueError(f"'{name}' is not a GeoTIFF")
-    raster = Raster.open(file.with_name(name))
-    if not isinstance(number, int) or not 1 <= number <= len(raster.bands):
-        raise ValueError(f"'{name}' has no band {number}")
-    return Band(raster, number - 1)
+    return Raster.open(file.with_name(name))
 
 
 def _number(value: Any) -> float:

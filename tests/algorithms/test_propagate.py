@@ -103,6 +103,23 @@ def test_classes_from_probability_rasters_then_summarise(tmp_path):
     assert read_raster(found["EXCEEDANCE"]) == pytest.approx(1 - sand)
 
 
+def test_the_runs_of_one_model_are_the_input_of_the_next():
+    dem = define("dem", MEAN=MEUSE / "dem.tif", SD_VALUE=1, RANGE=200)
+    settings = {"RUNS": 8, "SD": TEMPORARY}
+    first = run(
+        "propagate", VARIABLES=[dem], EXPRESSION="slope(dem)", REALISATIONS=TEMPORARY, RUNS=8
+    )
+    slope = define(
+        "s", DISTRIBUTION="realisations", REALISATIONS=first["REALISATIONS"], REPORT=TEMPORARY
+    )
+    chained = run(
+        "propagate", VARIABLES=[slope, dem], EXPRESSION="s * dem", REPORT=TEMPORARY, **settings
+    )
+    direct = run("propagate", VARIABLES=[dem], EXPRESSION="slope(dem) * dem", **settings)
+    assert np.array_equal(read_raster(chained["SD"]), read_raster(direct["SD"]), equal_nan=True)
+    assert "8 realisations, too few" in refusal("propagate", VARIABLES=[slope], EXPRESSION="s")
+
+
 def test_simulating_into_the_folder_of_the_map_does_not_replace_it(tmp_path):
     source = write_raster(tmp_path / "z.tif", np.full((2, 2), 3.0))
     file = define(MEAN=source, SD_VALUE=1)
@@ -123,6 +140,32 @@ def test_a_file_outlives_its_folder_and_its_sources(tmp_path):
     (tmp_path / "new" / "é z.scorpan-sd.tif").unlink()
     message = refusal("propagate", VARIABLES=[tmp_path / "new" / "é z.json"], EXPRESSION="z")
     assert "é z.scorpan-sd.tif" in message
+
+
+def test_version_1_of_a_kriged_variable_stays_readable(tmp_path):
+    """Written out by hand, so that a change to the writer cannot change it too."""
+    write_raster(tmp_path / "map.tif", np.log([[7.0, 9.0]]), corner=(0, 10), crs="")
+    variogram = {"model": "exponential", "nugget": 0, "psill": 0.02, "range": 10, "kappa": 0.5}
+    kriging = {
+        "kind": "kriging",
+        "variogram": variogram | {"azimuth": 0, "ratio": 1},
+        **{"trend": "none", "known_mean": 2, "max_neighbours": None, "max_distance": None},
+        **{"crs": "", "metres_per_unit": 1, "error_variance": None, "covariates": []},
+        **{"x": [5, -900, -900, 900, 900], "y": [5, 0, 900, 0, 900], "values": [1.9, 1, 2, 3, 2]},
+    }
+    content = {
+        **{"format": "scorpan-uncertain-variable", "version": 1, "name": "z"},
+        "distribution": "normal",
+        "parameters": {"mean": {"raster": "map.tif", "band": 1}, "sd": 0},
+        "transform": {"kind": "log", "lower": 0, "upper": 100, "power": 0},
+        "dependence": kriging,
+    }
+    (tmp_path / "z.json").write_text(json.dumps(content))
+    settings = {"EXPRESSION": "log(z)", "RUNS": 500, "MEAN": TEMPORARY, "SD": TEMPORARY}
+    found = run("propagate", VARIABLES=[tmp_path / "z.json"], **settings)
+    assert read_raster(found["MEAN"])[0] == pytest.approx(np.log([7, 9]), abs=0.02)
+    expected = [0, np.sqrt(0.02 * (1 - np.exp(-2)))]
+    assert read_raster(found["SD"])[0] == pytest.approx(expected, abs=0.013)
 
 
 def test_defining_again_replaces_only_what_is_its_own(tmp_path):
