@@ -200,7 +200,8 @@ def _add_convergence(page: Page, summary: Summary, subject: str, shown: int) -> 
     means.axhspan(centre - 1.96 * error, centre + 1.96 * error, color=figures.GREY, alpha=0.2, lw=0)
     means.plot(count[settled], mean[settled], color=figures.GREEN)
     spreads.plot(count[settled], sd[settled], color=figures.ORANGE)
-    spreads.set_ylim(bottom=0)
+    spreads.set_ylim(0, 1.1 * spreads.get_ylim()[1])
+    means.ticklabel_format(axis="y", useOffset=False, scilimits=(-5, 10))
     figures.label(means, "Mean so far", "Runs", "Units of the result")
     figures.label(spreads, "Standard deviation so far", "Runs", "Units of the result")
     page.figure(figure, "Both lines level off when there are enough runs.")
@@ -222,7 +223,8 @@ def draw_histogram(axes: Axes, values: np.ndarray) -> None:
         span = (span[0] - 0.01 * size, span[0] + 0.01 * size)
     bins = int(np.clip(len(values) ** 0.5 * 1.3, 5, 40))
     axes.hist(values, bins, range=span, color=figures.GREEN, alpha=0.75)
-    axes.locator_params(axis="x", nbins=5)
+    axes.locator_params(axis="x", nbins=4)
+    axes.ticklabel_format(axis="x", useOffset=False, scilimits=(-5, 10))
 
 
 def _draw_intervals(axes: Axes, series: Series, title: str, name: str) -> None:

@@ -195,7 +195,8 @@ def _kriging_errors(source: Conditioning, grid: Grid, known: np.ndarray, job: Jo
     for start in range(0, len(xy), 100_000):
         job.check()
         xy[start : start + 100_000] = frame.to_metres(xy[start : start + 100_000], grid.crs)
-    x, y = transform(source.training.sites.xy / frame.unit, frame.crs, grid.crs).T
+    predictor = source.kriging.fit(source.training, job.quiet())  # It has its own order of samples.
+    x, y = transform(predictor.training.sites.xy / frame.unit, frame.crs, grid.crs).T
     points = np.column_stack(
         [(grid.north - y) / grid.cell_height - 0.5, (x - grid.west) / grid.cell_width - 0.5]
     )
@@ -205,5 +206,4 @@ def _kriging_errors(source: Conditioning, grid: Grid, known: np.ndarray, job: Jo
     middle = frame.to_metres(middle, grid.crs)
     lattice = Lattice(grid.shape, (middle[1:] - middle[0]).T, points)
     sites = Sites(xy, features, source.training.sites.columns)
-    predictor = source.kriging.fit(source.training, job.quiet())
     return KrigingErrors.of(predictor, lattice, cells, sites, job)
