@@ -17,6 +17,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..geostat.fitting import fit_variogram
+from ..geostat.kriging import Kriging
 from ..geostat.models import Variogram
 from ..geostat.spec import VariogramSpec
 from ..jobs.job import Job
@@ -40,7 +41,10 @@ class ShortRange(NamedTuple):
 def held_out_correlogram(xy: np.ndarray, errors: np.ndarray, job: Job) -> Variogram:
     """Of standardised errors."""
     known = np.isfinite(errors)
-    fitted = _isotropic(xy[known], errors[known], "exponential", job)
+    spec = VariogramSpec("exponential", anisotropy="none")
+    fitted = fit_variogram(
+        Training(Sites.at(xy[known]), errors[known]), spec, job.quiet()
+    ).variogram
     # A range beyond the samples comes with a sill that they never reach.
     reach = min(fitted.range, float(np.hypot(*np.ptp(xy, axis=0))) / 3)
     return correlogram(
@@ -49,7 +53,11 @@ def held_out_correlogram(xy: np.ndarray, errors: np.ndarray, job: Job) -> Variog
 
 
 def short_range(xy: np.ndarray, values: np.ndarray, predict: Predict, job: Job) -> ShortRange:
-    """From pairs of probes in the gaps between the samples."""
+    """From pairs of probes in the gaps between the samples.
+
+    A nugget that is fitted a little too high would leave the map's errors no correlation at all,
+    so that of kriging errors, where the same nugget is on both sides of the ratio, is the floor.
+    """
     places = np.unique(xy, axis=0)
     random = np.random.default_rng(0)
     starts = places[random.integers(len(places), size=_PROBES)]
@@ -60,11 +68,20 @@ def short_range(xy: np.ndarray, values: np.ndarray, predict: Predict, job: Job) 
     offsets = np.multiply.outer(
         np.append(0, lags), np.column_stack([np.cos(angles), np.sin(angles)])
     )
-    mean, sd = (one.reshape(_LAGS + 1, -1) for one in predict((probes + offsets).reshape(-1, 2)))
-    halves = np.ma.masked_invalid((mean[1:] - mean[0]) ** 2 / 2).mean(axis=1)
-    lacking = _isotropic(xy, values, "automatic", job).semivariance(lags) - halves
+    probes = (probes + offsets).reshape(-1, 2)
+    kriging = Kriging(VariogramSpec(anisotropy="none"))
+    kriged = kriging.fit(Training(Sites.at(xy), values), job.quiet())
+    found, semivariances = kriged.predict(Sites.at(probes)), kriged.variogram.semivariance(lags)
+    own = _correlations(*predict(probes), semivariances)
+    return ShortRange(lags, np.maximum(own, _correlations(found.mean, found.sd, semivariances)))
+
+
+def _correlations(mean: np.ndarray, sd: np.ndarray, semivariances: np.ndarray) -> np.ndarray:
+    """Of a map at the probes, and then at each lag from them."""
+    mean = mean.reshape(_LAGS + 1, -1)
+    lacking = semivariances - np.ma.masked_invalid((mean[1:] - mean[0]) ** 2 / 2).mean(axis=1)
     correlations = np.ma.filled(1 - lacking / np.ma.masked_invalid(sd**2).mean(), 0.0)
-    return ShortRange(lags, np.minimum.accumulate(np.clip(correlations, 0, 1)))
+    return np.minimum.accumulate(np.clip(correlations, 0, 1))
 
 
 def combined(held_out: Variogram, short: ShortRange) -> Variogram:
@@ -89,8 +106,3 @@ def combined(held_out: Variogram, short: ShortRange) -> Variogram:
 def _log_disc_means(correlations: np.ndarray, lags: np.ndarray) -> np.ndarray:
     rings = np.diff(lags**2, prepend=0)
     return np.log(np.cumsum(correlations * rings, axis=-1) / lags**2)
-
-
-def _isotropic(xy: np.ndarray, values: np.ndarray, model: str, job: Job) -> Variogram:
-    spec = VariogramSpec(model, anisotropy="none")
-    return fit_variogram(Training(Sites.at(xy), values), spec, job.quiet()).variogram
