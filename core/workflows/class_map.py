@@ -15,9 +15,9 @@ from ..data.writer import CLASS_NODATA, Preview, check_format
 from ..errors import listing
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..learn.applicability import Applicability
 from ..learn.classes import ClassMethod, entropy
-from ..learn.importance import Importance, permutation_importance
+from ..learn.importance import Importance
+from ..learn.insight import ForestInsight
 from ..learn.scales import ScaleChoice
 from ..learn.trees import TreeSettings, passes
 from ..prediction.predictor import Sites
@@ -93,7 +93,8 @@ def map_classes(
         rasters = _layers(model, codes, request, job)
         importance, applicability, survey = None, None, None
         if request.explanation or files.applicability or files.dissimilarity:
-            importance, applicability = _explain(model, ranking)
+            insight = _insight(model, ranking)
+            importance, applicability = insight.importance, insight.applicability
             rasters += applicability_layers(applicability, files.applicability, files.dissimilarity)
         validation = validate_classes(model, request.validation, area, validating)
         mapping.status("Mapping")
@@ -162,16 +163,10 @@ def _tell_codes(classes: Sequence[str], codes: Sequence[int], job: Job) -> None:
         (job.warn if are_numbers else job.info)(f"The raster numbers the classes anew: {table}.")
 
 
-def _explain(model: ClassModel, job: Job) -> tuple[Importance, Applicability]:
-    sites, seed = model.training.sites, model.method.trees.seed
-    importance = permutation_importance(
-        model.forest.trees,
-        model.forest.chosen.apply(sites),
-        model.method.indicators(model.training),
-        seed,
-        job.status("Measuring importance"),
-    )
-    return importance, Applicability.of(sites, importance.weights(sites.columns), seed)
+def _insight(model: ClassModel, job: Job) -> ForestInsight:
+    forest, method, training = model.forest, model.method, model.training
+    targets = method.indicators(training)
+    return ForestInsight(forest.trees, forest.chosen, training.sites, targets, method.trees, job)
 
 
 def _layers(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -11,15 +10,14 @@ import numpy as np
 from ..data.samples import Samples
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..learn.applicability import Applicability
-from ..learn.effects import Effect, local_effect
-from ..learn.forest import Forest, ForestMethod
-from ..learn.importance import Importance, permutation_importance
-from ..learn.position import TerrainGain, terrain_gain
-from ..learn.residual_kriging import KrigedForest, KrigedForestMethod
+from ..learn.effects import Effect
+from ..learn.forest import ForestMethod
+from ..learn.importance import Importance
+from ..learn.insight import ForestInsight
+from ..learn.position import TerrainGain
+from ..learn.residual_kriging import KrigedForestMethod
 from ..learn.scales import ScaleChoice, ScaledMethod, ScaledPredictor
 from ..learn.trees import TreeSettings, check_forest
-from ..prediction.predictor import Training
 from .applicability import (
     ApplicabilitySurvey,
     applicability_layers,
@@ -29,8 +27,6 @@ from .applicability import (
 from .covariates import CovariateLayers, prepare_covariates
 from .mapping import MapRequest, MapResult, map_model
 from .model import fit_model
-
-_LEADING_COVARIATES = 6
 
 
 @dataclass(frozen=True)
@@ -70,55 +66,6 @@ class ForestMap:
     terrain: TerrainGain | None
 
 
-@dataclass(frozen=True)
-class ForestInsight:
-    """What a fitted forest tells of itself, worked out when first asked for.
-
-    `training` is what `predictor` was fitted to: transformed, and with all columns.
-    """
-
-    predictor: ScaledPredictor
-    training: Training
-    settings: TreeSettings
-    job: Job
-
-    @cached_property
-    def importance(self) -> Importance:
-        job = self.job.status("Measuring importance")
-        sites, seed = self.predictor.chosen.apply(self.training.sites), self.settings.seed
-        return permutation_importance(self._forest.trees, sites, self.training.values, seed, job)
-
-    @cached_property
-    def applicability(self) -> Applicability:
-        sites = self.training.sites
-        return Applicability.of(sites, self.importance.weights(sites.columns), self.settings.seed)
-
-    def effects(self, job: Job) -> tuple[Effect, ...]:
-        """Of the leading covariates, in the order of their importance."""
-        sites = self.predictor.chosen.apply(self.training.sites)
-        ranked = zip(self.importance.covariates, self.importance.losses)
-        leading = [one for one, loss in ranked if loss > 0 and one.kind != "position"]
-        predict = self._forest.trees.mean
-        return tuple(
-            job.map(lambda one: local_effect(predict, sites, one), leading[:_LEADING_COVARIATES])
-        )
-
-    def terrain(self, dem_name: str, job: Job) -> TerrainGain:
-        sites = self.predictor.chosen.apply(self.training.sites)
-        terrain = [
-            at
-            for at, column in enumerate(sites.columns)
-            if column.source == dem_name and column.octave is not None
-        ]
-        job.status("Comparing terrain with position")
-        return terrain_gain(sites, terrain, self.training.values, self.settings, job)
-
-    @property
-    def _forest(self) -> Forest:
-        inner = self.predictor.inner
-        return inner.forest if isinstance(inner, KrigedForest) else inner
-
-
 def map_with_forest(
     samples: Samples,
     layers: CovariateLayers,
@@ -140,7 +87,7 @@ def map_with_forest(
         model = fit_model(samples, options.method, covariates, request.transform, fitting)
         training = model.predictor.transform.apply(model.training)
         predictor = cast(ScaledPredictor, model.predictor.inner)
-        insight = ForestInsight(predictor, training, options.trees, ranking)
+        insight = ForestInsight.of(predictor, training, options.trees, ranking)
         warn_of_unseen_classes(layers, training.sites, request.area, preparing)
         paths = extras.applicability, extras.dissimilarity
         own_layers = applicability_layers(insight.applicability, *paths) if any(paths) else []

@@ -12,6 +12,7 @@ from ..jobs.staging import PathLike
 from ..learn.applicability import Applicability
 from ..learn.blend import Blend, BlendMethod
 from ..learn.importance import Importance
+from ..learn.insight import ForestInsight
 from ..learn.trees import check_forest
 from ..optional import require
 from ..prediction.transforms import skewness, suggest_transform
@@ -22,7 +23,7 @@ from .applicability import (
     warn_of_unseen_classes,
 )
 from .covariates import CovariateLayers, prepare_covariates
-from .forest import ForestInsight, ForestOptions
+from .forest import ForestOptions
 from .mapping import MapRequest, MapResult, map_model
 from .model import Model, fit_model
 
@@ -122,5 +123,5 @@ def _applicability(
     training = model.predictor.transform.apply(model.training)
     if blend.forest is None:
         return None, Applicability.of_position(training.sites, options.trees.seed)
-    insight = ForestInsight(blend.forest, training, options.trees, job)
+    insight = ForestInsight.of(blend.forest, training, options.trees, job)
     return insight.importance, insight.applicability
