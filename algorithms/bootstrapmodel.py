@@ -8,7 +8,7 @@ from ..core.errors import ScorpanError
 from ..core.learn.learners import LearnerOptions, learner_names
 from .shared.algorithm import Group, ScorpanAlgorithm
 from .shared.covariates import declare_covariates, read_layers
-from .shared.forest import declare_applicability, read_scales
+from .shared.forest import applicability_results, declare_applicability, read_scales
 from .shared.form import Form
 from .shared.grid import declare_grid
 from .shared.inputs import Inputs
@@ -22,7 +22,7 @@ _DEFAULTS = LearnerOptions()
 _LOGGED_LINES = 60
 _EXTRAS = ("CI_LOWER", "CI_UPPER", "REALISATIONS", "RULES", "APPLICABILITY", "DISSIMILARITY")
 # Name, label, help, minimum, maximum.
-_COUNTS = (
+_WHOLE_NUMBERS = (
     ("COMMITTEES", "Cubist: committees", "Each mends the errors of the one before.", 1, 100),
     ("NEIGHBOURS", "Cubist: neighbours", "Similar samples that correct the rules. Slow.", 0, 9),
     ("MAX_RULES", "Cubist: most rules", "In each committee.", 1, 1000),
@@ -41,7 +41,7 @@ class BootstrapModel(ScorpanAlgorithm):
     def declare(self, form: Form) -> None:
         declare_samples(form)
         declare_transform(form)
-        declare_covariates(form, scales="all")
+        declare_covariates(form)
         help_text = (
             "Cubist's rules and the linear model can be read. Gam is a sum of smooth curves."
         )
@@ -55,7 +55,7 @@ class BootstrapModel(ScorpanAlgorithm):
             maximum=1000,
             whole=True,
         )
-        for name, label, help_text, least, most in _COUNTS:
+        for name, label, help_text, least, most in _WHOLE_NUMBERS:
             default = getattr(_DEFAULTS, name.lower())
             form.number(
                 name,
@@ -96,7 +96,7 @@ class BootstrapModel(ScorpanAlgorithm):
             run["BOOTSTRAPS"],
             run["SEED"],
             extrapolation=run["EXTRAPOLATION"] / 100,
-            **{name.lower(): run[name] for name, *_ in _COUNTS},
+            **{name.lower(): run[name] for name, *_ in _WHOLE_NUMBERS},
         )
         paths: dict[str, Any] = {name.lower(): run.output(name) for name in _EXTRAS}
         extras = BootstrapExtras(**paths, survey=bool(report))
@@ -109,8 +109,7 @@ class BootstrapModel(ScorpanAlgorithm):
             from ..core.report.bootstrap import write_bootstrap_report
 
             write_bootstrap_report(result, report, reporting)
-        outside = result.survey.share_outside if result.survey else None
-        return {**deliver_map(run, result.map), "SHARE_OUTSIDE": outside}
+        return {**deliver_map(run, result.map), **applicability_results(result.survey)}
 
 
 def _declare_own_outputs(form: Form) -> None:

@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import ScorpanError
 from .shared.algorithm import Group, ScorpanAlgorithm
 from .shared.covariates import declare_covariates, read_layers
-from .shared.forest import declare_applicability, declare_trees, read_scales, read_trees
+from .shared.forest import (
+    applicability_results,
+    declare_applicability,
+    declare_trees,
+    read_scales,
+    read_trees,
+)
 from .shared.form import Form
 from .shared.grid import declare_grid, read_area
 from .shared.inputs import Inputs
@@ -40,7 +46,7 @@ class ClassMapping(ScorpanAlgorithm):
 
     def declare(self, form: Form) -> None:
         declare_samples(form, classes=True)
-        declare_covariates(form, scales="all")
+        declare_covariates(form)
         declare_trees(form)
         declare_grid(form, advanced=True)
         declare_validation(form)
@@ -98,7 +104,7 @@ class ClassMapping(ScorpanAlgorithm):
             "N_SAMPLES": len(result.model.samples),
             "N_CLASSES": len(result.codes),
             "CV_USED": validation.scheme if validation else "none",
-            "SHARE_OUTSIDE": result.survey.share_outside if result.survey else None,
+            **applicability_results(result.survey),
         }
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..core.geostat.names import ESTIMATORS
 from .shared.algorithm import Group, ScorpanAlgorithm
+from .shared.covariates import read_drift
 from .shared.form import Form
-from .shared.kriging import read_drift
 from .shared.run import Run
 from .shared.samples import declare_samples, declare_transform, read_samples, read_transform
 from .shared.variogram import (
@@ -42,19 +43,27 @@ class FitVariogram(ScorpanAlgorithm):
         form.number_result("N_SAMPLES", "Number of samples used")
 
     def _declare_lags(self, form: Form) -> None:
-        later: dict[str, Any] = {"advanced": True}
         help_text = "The longest distance of a pair. By default a third of the samples' diagonal."
-        form.number("CUTOFF", "Cutoff (m)", help_text, minimum=0, **later)
+        form.number("CUTOFF", "Cutoff (m)", help_text, minimum=0, advanced=True)
         help_text = "How many equal distance classes there are, up to the cutoff."
-        form.number("LAGS", "Lags", help_text, 15, minimum=3, maximum=200, whole=True, **later)
+        form.number(
+            "LAGS", "Lags", help_text, 15, minimum=3, maximum=200, whole=True, advanced=True
+        )
         help_text = "Cressie's estimator is less swayed by outliers. To fit to it, use wls."
-        form.choice("ESTIMATOR", "Estimator", help_text, ("classical", "cressie"), **later)
+        form.choice("ESTIMATOR", "Estimator", help_text, ESTIMATORS, advanced=True)
         help_text = "How many directions, evenly from north, the table has besides all together."
         form.number(
-            "DIRECTIONS", "Directions", help_text, 0, minimum=0, maximum=36, whole=True, **later
+            "DIRECTIONS",
+            "Directions",
+            help_text,
+            0,
+            minimum=0,
+            maximum=36,
+            whole=True,
+            advanced=True,
         )
         help_text = "How far a pair may turn from a direction. By default each pair counts once."
-        form.number("TOLERANCE", "Tolerance (°)", help_text, minimum=0.1, maximum=90, **later)
+        form.number("TOLERANCE", "Tolerance (°)", help_text, minimum=0.1, maximum=90, advanced=True)
 
     def execute(self, run: Run) -> dict[str, Any]:
         from ..core.workflows.variography import as_table, fit_to_samples, study_variogram
@@ -73,12 +82,12 @@ class FitVariogram(ScorpanAlgorithm):
             write_table(run, "EMPIRICAL", as_table(found))
             empirical = found[0]
         if report:
-            from ..core.report.variogram import write_variogram_report
+            from ..core.report.variogram_study import write_variogram_report
 
             write_variogram_report(study_variogram(fitted, empirical, studying), report, run.job)
         variogram = fitted.fit.variogram
         return {
-            **fitted_results(variogram.to_dict()),
+            **fitted_results(variogram),
             "PRACTICAL_RANGE": variogram.practical_range,
             "N_SAMPLES": len(fitted.residuals.training),
         }

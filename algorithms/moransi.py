@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..core.errors import ScorpanError
+from ..core.geostat.names import ALTERNATIVES, WEIGHT_KINDS
 from .shared.algorithm import Group, ScorpanAlgorithm
 from .shared.form import Form
 from .shared.inputs import Inputs
@@ -20,7 +21,6 @@ class MoransI(ScorpanAlgorithm):
     keywords = "spatial autocorrelation, correlogram, permutation test, residuals, spdep"
 
     def declare(self, form: Form) -> None:
-        later: dict[str, Any] = {"advanced": True}
         declare_samples(form)
         declare_transform(form, maps=False)
         form.choice(
@@ -28,18 +28,18 @@ class MoransI(ScorpanAlgorithm):
             "Weights",
             "Which samples are compared: all by inverse distance, the k nearest, or all within a "
             "distance.",
-            ("inverse_distance", "k_nearest", "distance_band"),
+            WEIGHT_KINDS,
         )
         help_text = "The k of the k nearest."
-        form.number("NEIGHBOURS", "Neighbours", help_text, 8, minimum=1, whole=True, **later)
+        form.number("NEIGHBOURS", "Neighbours", help_text, 8, minimum=1, whole=True, advanced=True)
         help_text = "The width of the band. By default just enough to give each sample a neighbour."
-        form.number("DISTANCE", "Distance (m)", help_text, minimum=0, **later)
+        form.number("DISTANCE", "Distance (m)", help_text, minimum=0, advanced=True)
         help_text = "Rows makes each sample's weights sum to 1. Automatic does, except for a band."
-        form.choice("STANDARDISE", "Standardise the weights", help_text, tuple(_BY_ROWS), **later)
-        help_text = "The kind of autocorrelation that the p-value tests for."
         form.choice(
-            "ALTERNATIVE", "Test for", help_text, ("positive", "negative", "either"), **later
+            "STANDARDISE", "Standardise the weights", help_text, tuple(_BY_ROWS), advanced=True
         )
+        help_text = "The kind of autocorrelation that the p-value tests for."
+        form.choice("ALTERNATIVE", "Test for", help_text, ALTERNATIVES, advanced=True)
         form.number(
             "PERMUTATIONS",
             "Permutations",
@@ -48,7 +48,7 @@ class MoransI(ScorpanAlgorithm):
             minimum=19,
             maximum=99_999,
             whole=True,
-            **later,
+            advanced=True,
         )
         form.seed()
         form.report()

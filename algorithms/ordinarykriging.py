@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..core.geostat.names import ENGINES
 from .shared.algorithm import Group, ScorpanAlgorithm
 from .shared.form import Form
 from .shared.inputs import Inputs
@@ -26,7 +27,7 @@ class OrdinaryKriging(ScorpanAlgorithm):
             "Engine",
             "Pykrige solves the same equations with the PyKrige package, more slowly, for those "
             "who must cite it or check against it.",
-            ("scorpan", "pykrige"),
+            ENGINES,
             advanced=True,
         )
 

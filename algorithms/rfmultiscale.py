@@ -6,7 +6,13 @@ from typing import Any
 
 from .shared.algorithm import Group, ScorpanAlgorithm
 from .shared.covariates import declare_covariates, read_layers
-from .shared.forest import declare_applicability, declare_trees, read_scales, read_trees
+from .shared.forest import (
+    applicability_results,
+    declare_applicability,
+    declare_trees,
+    read_scales,
+    read_trees,
+)
 from .shared.form import Form
 from .shared.grid import declare_grid
 from .shared.maps import declare_map, deliver_map, read_request
@@ -26,7 +32,7 @@ class MultiscaleForest(ScorpanAlgorithm):
     def declare(self, form: Form) -> None:
         declare_samples(form)
         declare_transform(form)
-        declare_covariates(form, scales="all")
+        declare_covariates(form)
         declare_trees(form)
         form.switch(
             "KRIGE_RESIDUALS",
@@ -67,7 +73,7 @@ class MultiscaleForest(ScorpanAlgorithm):
         scales = result.predictor.chosen.scales.values()
         return {
             **deliver_map(run, result.map),
-            "SHARE_OUTSIDE": result.survey.share_outside if result.survey else None,
+            **applicability_results(result.survey),
             "USED_MIN_SCALE": min(scales, default=None),
             "USED_MAX_SCALE": max(scales, default=None),
         }

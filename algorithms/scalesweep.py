@@ -23,7 +23,7 @@ class ScaleSweep(ScorpanAlgorithm):
     def declare(self, form: Form) -> None:
         declare_samples(form)
         declare_transform(form, maps=False)
-        declare_covariates(form, scales=None)
+        declare_covariates(form, chooses_scales=False)
         declare_trees(form)
         declare_validation(form)
         self.parameterDefinition("CV").setHelp(

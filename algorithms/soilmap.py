@@ -4,9 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..core.learn.names import FOREST, KRIGING, REGRESSION
 from .shared.algorithm import Group, ScorpanAlgorithm
 from .shared.covariates import declare_covariates, read_layers
-from .shared.forest import declare_applicability, declare_trees, read_scales, read_trees
+from .shared.forest import (
+    applicability_results,
+    declare_applicability,
+    declare_trees,
+    read_scales,
+    read_trees,
+)
 from .shared.form import Form
 from .shared.grid import declare_grid
 from .shared.maps import declare_map, deliver_map, read_request
@@ -15,9 +22,9 @@ from .shared.samples import TRANSFORMS, declare_samples, declare_transform, read
 from .shared.validation import declare_validation
 
 _WEIGHTS = {
-    "WEIGHT_KRIGING": "kriging",
-    "WEIGHT_FOREST": "forest",
-    "WEIGHT_REGRESSION_KRIGING": "regression kriging",
+    "WEIGHT_KRIGING": KRIGING,
+    "WEIGHT_FOREST": FOREST,
+    "WEIGHT_REGRESSION_KRIGING": REGRESSION,
 }
 
 
@@ -64,6 +71,6 @@ class SoilMap(ScorpanAlgorithm):
         return {
             **deliver_map(run, result.map),
             **{name: result.blend.weights.get(member, 0.0) for name, member in _WEIGHTS.items()},
-            "SHARE_OUTSIDE": result.survey.share_outside if result.survey else None,
+            **applicability_results(result.survey),
             "TRANSFORM_USED": result.map.model.predictor.transform.kind,
         }

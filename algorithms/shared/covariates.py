@@ -5,18 +5,20 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ...core.errors import ScorpanError
+from ...core.learn.names import SCALE_MODES
+from ...core.terrain.names import COMPASS, check_scales
 from .form import Form
 from .inputs import Inputs
+from .run import Run
 
 if TYPE_CHECKING:
-    from ...core.workflows.covariates import CovariateLayers
+    from ...core.workflows.covariates import CovariateLayers, CovariateStack
 
-SCALES = ("variogram", "sweep", "all", "finest")
 _LAYERS = ("DEM", "COVARIATES", "CATEGORICAL", "CYCLIC")
 
 
-def declare_covariates(form: Form, *, scales: str | None = "all", optional: bool = False) -> None:
-    """`scales` is the default of SCALES, or None to leave it out. `optional` allows no layer."""
+def declare_covariates(form: Form, *, chooses_scales: bool = True, optional: bool = False) -> None:
+    """Without `chooses_scales`, SCALES is left out. `optional` allows no layer."""
     form.raster(
         "DEM",
         "Elevation model",
@@ -34,17 +36,17 @@ def declare_covariates(form: Form, *, scales: str | None = "all", optional: bool
     form.rasters("CYCLIC", "Cyclic covariates", help_text, advanced=True)
     declare_period(form, advanced=True)
     declare_z_factor(form)
-    if scales:
+    if chooses_scales:
         form.choice(
             "SCALES",
             "Scales",
             "Which octaves to use: those within the range of the variogram, those that a sweep "
             "finds useful, all, or only the finest.",
-            SCALES,
-            scales,
+            SCALE_MODES,
+            "all",
             advanced=True,
         )
-    overrides = " It overrides the choice of scales." if scales else ""
+    overrides = " It overrides the choice of scales." if chooses_scales else ""
     declare_scale_limits(form, f"The octave nearest to this cell size is the {{}}.{overrides}")
     form.switch(
         "MULTISCALE_COVARIATES",
@@ -69,7 +71,7 @@ def declare_drift(form: Form) -> None:
 
 def declare_period(form: Form, *, advanced: bool = False) -> None:
     help_text = "The length of one cycle: 360 for degrees, 6.283185 for radians, 12 for months."
-    form.number("PERIOD", "Period", help_text, 360, minimum=0, advanced=advanced)
+    form.number("PERIOD", "Period", help_text, COMPASS, minimum=0, advanced=advanced)
     form.checks.append(_check_period)
 
 
@@ -101,7 +103,7 @@ def read_layers(inputs: Inputs) -> CovariateLayers:
         inputs.get("COVARIATES", []),
         inputs.get("CATEGORICAL", []),
         inputs.get("CYCLIC", []),
-        period=inputs.get("PERIOD", 360),
+        period=inputs.get("PERIOD", COMPASS),
         multiscale=inputs.get("MULTISCALE_COVARIATES", False),
         position=inputs.get("POSITION", False),
         z_factor=inputs.get("Z_FACTOR"),
@@ -109,6 +111,14 @@ def read_layers(inputs: Inputs) -> CovariateLayers:
         min_scale=lowest,
         max_scale=0 if is_finest else highest,
     )
+
+
+def read_drift(run: Run) -> CovariateStack | None:
+    from ...core.workflows.covariates import prepare_covariates
+
+    if not run.given("COVARIATES"):
+        return None
+    return prepare_covariates(read_layers(run), run.job.split(0, 1)[0])
 
 
 def _check_some_layer(inputs: Inputs) -> None:
@@ -125,6 +135,4 @@ def _check_period(inputs: Inputs) -> None:
 
 
 def _check_scales(inputs: Inputs) -> None:
-    lowest, highest = inputs["MIN_SCALE"], inputs["MAX_SCALE"]
-    if None not in (lowest, highest) and lowest > highest:
-        raise ScorpanError(f"MIN_SCALE ({lowest:g} m) must not exceed MAX_SCALE ({highest:g} m).")
+    check_scales(inputs["MIN_SCALE"], inputs["MAX_SCALE"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ...core.learn.names import DEFAULT_TREES, TREE_KINDS
 from .form import Form
 from .inputs import Inputs
 from .styles import Style
@@ -11,19 +12,27 @@ from .styles import Style
 if TYPE_CHECKING:
     from ...core.learn.scales import ScaleChoice
     from ...core.learn.trees import TreeSettings
+    from ...core.workflows.applicability import ApplicabilitySurvey
 
 
 def declare_trees(form: Form) -> None:
     help_text = "More trees give a steadier map and sharper intervals, and take longer."
     form.number(
-        "TREES", "Trees", help_text, 500, minimum=5, maximum=10_000, whole=True, advanced=True
+        "TREES",
+        "Trees",
+        help_text,
+        DEFAULT_TREES,
+        minimum=5,
+        maximum=10_000,
+        whole=True,
+        advanced=True,
     )
     form.choice(
         "TREE_KIND",
         "Kind of tree",
         "Extra trees cut at random points: they are quicker, smoother and mostly as accurate. "
         "Classic trees search for the best cut, as in R's randomForest.",
-        ("extra", "classic"),
+        TREE_KINDS,
         advanced=True,
     )
 
@@ -46,15 +55,19 @@ def declare_applicability(form: Form) -> None:
     form.number_result("SHARE_OUTSIDE", "Share of the map outside the area of applicability")
 
 
+def applicability_results(survey: ApplicabilitySurvey | None) -> dict[str, float | None]:
+    return {"SHARE_OUTSIDE": survey.share_outside if survey else None}
+
+
 def read_trees(inputs: Inputs) -> TreeSettings:
     from ...core.learn.trees import TreeSettings
 
-    return TreeSettings(inputs.get("TREES", 500), inputs.get("TREE_KIND", "extra"), inputs["SEED"])
+    return TreeSettings(inputs["TREES"], inputs["TREE_KIND"], inputs["SEED"])
 
 
 def read_scales(inputs: Inputs) -> ScaleChoice:
     from ...core.learn.scales import SWEEP_TREES, ScaleChoice
 
-    trees = min(inputs.get("TREES", SWEEP_TREES), SWEEP_TREES)
+    trees = min(inputs["TREES"], SWEEP_TREES)
     limits = inputs["MIN_SCALE"], inputs["MAX_SCALE"]
-    return ScaleChoice(inputs.get("SCALES", "all"), *limits, inputs["SEED"], trees)
+    return ScaleChoice(inputs["SCALES"], *limits, inputs["SEED"], trees)

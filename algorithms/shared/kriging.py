@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...core.errors import ScorpanError
+from .covariates import read_drift
 from .form import Form
 from .grid import declare_grid
 from .inputs import Inputs
@@ -14,9 +15,6 @@ from .samples import read_samples
 from .styles import Style
 from .validation import declare_validation
 from .variogram import declare_fitted, declare_variogram, fitted_results, read_variogram
-
-if TYPE_CHECKING:
-    from ...core.workflows.covariates import CovariateStack
 
 
 def declare_kriging(form: Form) -> None:
@@ -46,17 +44,6 @@ def declare_kriging(form: Form) -> None:
     form.checks.append(_check_kriging)
 
 
-def read_drift(run: Run) -> CovariateStack | None:
-    from ...core.workflows.covariates import prepare_covariates
-    from .covariates import read_layers
-
-    return (
-        prepare_covariates(read_layers(run), run.job.split(0, 1)[0])
-        if run.given("COVARIATES")
-        else None
-    )
-
-
 def run_kriging(run: Run) -> dict[str, Any]:
     from ...core.geostat.search import Search
     from ...core.workflows.kriging import KrigingSettings, krige
@@ -83,7 +70,7 @@ def run_kriging(run: Run) -> dict[str, Any]:
 
         empirical = result.fitted.sketch(reporting.status("Writing the report"))[0]
         write_kriging_report(result, empirical, report, reporting)
-    return {**deliver_map(run, result.map), **fitted_results(result.predictor.variogram.to_dict())}
+    return {**deliver_map(run, result.map), **fitted_results(result.predictor.variogram)}
 
 
 def _check_kriging(inputs: Inputs) -> None:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ...core.errors import ScorpanError
+from ...core.geostat.names import ANISOTROPIES, FITS, MODELS, TRENDS
 from .form import Form
 from .inputs import Inputs
 
 if TYPE_CHECKING:
+    from ...core.geostat.models import Variogram
     from ...core.geostat.spec import VariogramSpec
     from ...core.workflows.variogram_file import VariogramFile
 
 FILE_FILTER = "Variogram (*.json)"
-_MODELS = ("automatic", "spherical", "exponential", "gaussian", "matern", "stein", "linear")
-_TRENDS = ("none", "linear", "quadratic")
 _NUMBERS = {
     "NUGGET": ("Nugget", "The jump at distance 0, in squared (transformed) units."),
     "PSILL": ("Partial sill", "The rise above the nugget, in squared (transformed) units."),
@@ -34,13 +34,13 @@ def declare_variogram(form: Form, *, from_file: bool) -> None:
         help_text = "From Fit variogram. Without one, a variogram is fitted here."
         form.file("VARIOGRAM", "Variogram file", help_text, FILE_FILTER, optional=True)
     help_text = "Automatic chooses the model and the anisotropy that make the samples most likely."
-    form.choice("MODEL", "Variogram model", help_text, _MODELS, advanced=from_file)
+    form.choice("MODEL", "Variogram model", help_text, ("automatic", *MODELS), advanced=from_file)
     form.choice(
         "FIT",
         "Fitting method",
         "Reml is restricted maximum likelihood; automatic adds a weak pull towards plausible "
         "values. Wls is gstat's weighted least squares.",
-        ("automatic", "reml", "wls"),
+        FITS,
         advanced=from_file,
     )
     form.choice(
@@ -48,7 +48,7 @@ def declare_variogram(form: Form, *, from_file: bool) -> None:
         "Anisotropy",
         "Whether the range may depend on direction. Automatic tries it for the automatic model, "
         "and keeps a named model isotropic unless an azimuth or a ratio is given.",
-        ("automatic", "none", "fit"),
+        ANISOTROPIES,
         advanced=True,
     )
     for name, (label, help_text) in _NUMBERS.items():
@@ -63,7 +63,7 @@ def declare_variogram(form: Form, *, from_file: bool) -> None:
 
 def declare_trend(form: Form, default: str = "none", *, advanced: bool = False) -> None:
     help_text = "A polynomial in x and y for the mean. The variogram is that of its residuals."
-    form.choice("TREND", "Trend", help_text, _TRENDS, default, advanced=advanced)
+    form.choice("TREND", "Trend", help_text, TRENDS, default, advanced=advanced)
 
 
 def declare_fitted(form: Form) -> None:
@@ -91,9 +91,8 @@ def read_variogram(inputs: Inputs) -> VariogramSpec | VariogramFile:
     )
 
 
-def fitted_results(content: dict[str, object]) -> dict[str, object]:
-    """From `Variogram.to_dict`."""
-    return {f"FITTED_{key.upper()}": value for key, value in content.items()}
+def fitted_results(variogram: Variogram) -> dict[str, object]:
+    return {f"FITTED_{key.upper()}": value for key, value in variogram.to_dict().items()}
 
 
 def _check_variogram(inputs: Inputs) -> None:

@@ -17,11 +17,10 @@ from ..jobs.job import Job
 from ..limits import Limit
 from .distances import distances
 from .empirical import Lags
+from .names import ALTERNATIVES, WEIGHT_KINDS
 from .pairs import Pairs
 from .subsets import scattered_part
 
-KINDS = ("inverse_distance", "k_nearest", "distance_band")
-ALTERNATIVES = ("positive", "negative", "either")
 LINKS = Limit("pairs of neighbours", 30_000_000, "Lower NEIGHBOURS or DISTANCE.")
 MOST_FOR_ALL_PAIRS = 5000
 _MOST_RESIDUALS = 3000
@@ -41,8 +40,10 @@ class Weights:
     by_rows: bool | None = None
 
     def __post_init__(self) -> None:
-        if self.kind not in KINDS:
-            raise ScorpanError(f"'{self.kind}' is not a kind of weights: {', '.join(KINDS)}.")
+        if self.kind not in WEIGHT_KINDS:
+            raise ScorpanError(
+                f"'{self.kind}' is not a kind of weights: {', '.join(WEIGHT_KINDS)}."
+            )
 
     def settled(self, xy: np.ndarray) -> Weights:
         """With what was left open filled in."""

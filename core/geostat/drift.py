@@ -9,9 +9,9 @@ import numpy as np
 from ..errors import ScorpanError, counted
 from ..jobs.job import Job
 from ..prediction.predictor import Sites, Training
+from .names import TRENDS
 
 _TERMS = {"none": (), "linear": ("x", "y"), "quadratic": ("x", "y", "x²", "xy", "y²")}
-TRENDS = tuple(_TERMS)
 _REDUNDANT = 1e-5  # Covariates come as float32, so a rescaled copy differs by about 1e-7.
 _SPARE_SAMPLES = 2
 
@@ -71,9 +71,14 @@ class Terms:
     centres: np.ndarray
     spreads: np.ndarray
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether the mean has neither a trend nor a covariate."""
+        return len(self.kept) < 2
+
     def at(self, sites: Sites) -> np.ndarray:
         """Shaped (n, terms); without any term where the mean is known."""
-        if len(self.kept) < 2:
+        if self.is_constant:
             return np.ones((len(sites), len(self.kept)))
         raw = _columns(self.drift, sites.xy - self.origin, sites.features)
         return (raw[:, self.kept] - self.centres) / self.spreads
@@ -81,7 +86,7 @@ class Terms:
     def residuals(self, training: Training) -> np.ndarray:
         """Of ordinary least squares, as gstat's variogram takes them."""
         centred = training.values - self.level
-        if len(self.kept) < 2:
+        if self.is_constant:
             return centred
         columns = self.at(training.sites)
         rest = centred - columns @ np.linalg.lstsq(columns, centred, rcond=None)[0]

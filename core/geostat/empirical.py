@@ -9,9 +9,9 @@ import numpy as np
 from ..errors import ScorpanError
 from ..jobs.job import Job
 from .distances import diagonal
+from .names import ESTIMATORS
 from .pairs import Pairs
 
-ESTIMATORS = ("classical", "cressie")
 CUTOFF_FRACTION = 0.33333  # Of the samples' diagonal: gstat's value, not a third.
 
 

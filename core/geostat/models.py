@@ -11,8 +11,8 @@ import numpy as np
 
 from ..errors import ScorpanError
 from .matern import matern
+from .names import MODELS
 
-MODELS = ("spherical", "exponential", "gaussian", "matern", "stein", "linear")
 WITH_KAPPA = ("matern", "stein")
 KAPPA_LIMITS = (0.05, 20.0)
 SMALLEST_RATIO = 0.001

@@ -11,9 +11,8 @@ import numpy as np
 from ..errors import ScorpanError
 from .empirical import Lags
 from .models import WITH_KAPPA, Variogram
+from .names import ANISOTROPIES, FITS
 
-FITS = ("automatic", "reml", "wls")
-ANISOTROPIES = ("automatic", "none", "fit")
 NUMBERS = ("nugget", "psill", "range", "kappa", "azimuth", "ratio")
 _STRONGEST = 2.3  # Minus the logarithm of the smallest ratio that is fitted along an axis.
 

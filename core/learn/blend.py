@@ -15,11 +15,11 @@ from ..prediction.distributions import Calibrated, Distribution, Normal
 from ..prediction.folds import leave_one_out
 from ..prediction.predictor import Predictor, Sites, Training
 from .forest import ForestMethod
+from .names import FOREST, KRIGING, REGRESSION
 from .regression_kriging import RegressionKriging
 from .scales import ScaleChoice, ScaledMethod, ScaledPredictor
 from .trees import TreeSettings
 
-KRIGING, FOREST, REGRESSION = "kriging", "forest", "regression kriging"
 # Equal weights count as this many samples, since weights learned from few are mostly noise.
 _PULL_TO_EQUAL = 5.0
 

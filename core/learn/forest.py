@@ -43,16 +43,13 @@ class ForestMethod:
         return Forest(trees, values, out_of_bag, widening, draws)
 
     def _widening(self, training: Training, rmse: float, job: Job) -> Widening:
-        few_trees, rounds = (
-            replace(self.settings, count=_TREES_TO_WIDEN),
-            self.settings.count // PARTS,
-        )
+        few_trees = replace(self.settings, count=_TREES_TO_WIDEN)
+        trust = trust_in(self.settings.count // PARTS)
 
         def predict(train: np.ndarray, held: np.ndarray, part: Job) -> Normal:
             own = training.take(train)
             trees = grow_trees(own.sites, own.values, few_trees, part)
             mean, draws = _Draws.of(trees, own, part).drawn(training.sites.features[held])
-            trust = trust_in(rounds)
             return Normal(mean, trust * draws.std(axis=0, ddof=1) + (1 - trust) * rmse)
 
         return Widening.learn(training, predict, self.settings.seed, job)

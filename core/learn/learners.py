@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..errors import ScorpanError
+from .names import DEFAULT_TREES
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,7 +39,7 @@ class LearnerOptions:
     neighbours: int = 0
     max_rules: int = 100
     extrapolation: float = 1.0
-    trees: int = 500
+    trees: int = DEFAULT_TREES
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ _MOST_FREEDOM = 0.2  # Effective parameters for each sample.
 
 
 @dataclass(frozen=True)
-class Design:
+class TrendColumns:
     """Encoded covariates, held within the samples' range so that the trend cannot run away."""
 
     encoding: Encoding
@@ -37,7 +37,7 @@ class Design:
     highest: np.ndarray
 
     @classmethod
-    def of(cls, sites: Sites) -> Design:
+    def of(cls, sites: Sites) -> TrendColumns:
         encoding = Encoding.of(sites)
         is_scaled = np.array([sites.columns[at].octave is not None for at in encoding.origins])
         encoded, reach = encoding.apply(sites.features), np.where(is_scaled, _TERRAIN_REACH, np.inf)
@@ -50,7 +50,7 @@ class Design:
 
 @dataclass(frozen=True)
 class RegressionKriging:
-    design: Design
+    design: TrendColumns
     coefficients: np.ndarray
     residuals: KrigingPredictor
     left_out: Normal  # Each place of the samples, from a trend and a kriging without it.
@@ -60,7 +60,7 @@ class RegressionKriging:
         """From ordinary kriging of the same samples, whose variogram is the first guess."""
         first, refitting, second = job.split(1, 3, 1)
         training = ordinary.training
-        design = Design.of(training.sites)
+        design = TrendColumns.of(training.sites)
         fitted, share_left = cls._with(ordinary, training, design, first)
         if share_left > _REFIT_SHARE:
             return fitted
@@ -76,7 +76,7 @@ class RegressionKriging:
 
     @classmethod
     def _with(
-        cls, kriging: KrigingPredictor, training: Training, design: Design, job: Job
+        cls, kriging: KrigingPredictor, training: Training, design: TrendColumns, job: Job
     ) -> tuple[RegressionKriging, float]:
         """The fit, and its leave-one-out squared error as a share of that without a trend."""
         values, covariates = training.values, design.at(training.sites)

@@ -14,10 +14,10 @@ from ..jobs.job import Job
 from ..prediction.distributions import Distribution
 from ..prediction.predictor import Method, Sites, Training
 from ..terrain.names import nearest_octave
+from .names import SCALE_MODES
 from .sweep import columns_within, scales_of, sweep_scales
 from .trees import TreeSettings
 
-MODES = ("variogram", "sweep", "all", "finest")
 SWEEP_TREES = 200
 _FEWEST_FOR_TREND = 10
 _REASONS = {
@@ -73,8 +73,10 @@ class ScaleChoice:
     sweep_trees: int = SWEEP_TREES
 
     def __post_init__(self) -> None:
-        if self.mode not in MODES:
-            raise ScorpanError(f"'{self.mode}' is not a choice of scales: {', '.join(MODES)}.")
+        if self.mode not in SCALE_MODES:
+            raise ScorpanError(
+                f"'{self.mode}' is not a choice of scales: {', '.join(SCALE_MODES)}."
+            )
 
     def choose(self, sites: Sites, targets: np.ndarray, job: Job) -> ChosenScales:
         """For values shaped (n,), or class indicators shaped (n, classes)."""

@@ -20,8 +20,8 @@ from ..limits import Limit
 from ..optional import require
 from ..prediction.predictor import Sites
 from .encoding import Encoding
+from .names import DEFAULT_TREES, TREE_KINDS
 
-TREE_KINDS = ("extra", "classic")
 # The locations are dealt into this many parts, and each tree of a round leaves one part out.
 PARTS = 5
 SAMPLES = Limit("samples", 500_000, "Thin them first, or use kriging, which suits dense samples.")
@@ -41,7 +41,7 @@ class TreeSettings:
     `largest_leaf` samples or fewer are not split.
     """
 
-    count: int = 500
+    count: int = DEFAULT_TREES
     kind: str = "extra"
     seed: int = 1
     share: float = 1 / 3

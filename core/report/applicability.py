@@ -57,8 +57,7 @@ def add_applicability(page: Page, survey: ApplicabilitySurvey, samples: Samples)
     page.heading("Area of applicability")
     grid, threshold = survey.grid, survey.threshold
     figure, (zones, index) = figures.map_panels(grid, 2)
-    west, south, east, north = grid.bounds
-    colours, extent = ListedColormap(list(_COLOURS.values())), (west, east, south, north)
+    colours, extent = ListedColormap(list(_COLOURS.values())), figures.extent(grid)
     zones.imshow(survey.inside, colours, extent=extent, vmin=0, vmax=1, interpolation="nearest")
     figures.map_axes(zones, grid.crs, "Applicability")
     figures.draw_samples(zones, samples, grid.crs)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ..errors import counted, listing
+from ..errors import counted
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..learn.bootstrap import INNER_FOLDS, PERCENTILES
 from ..workflows.bootstrap import BootstrapMap
 from . import figures
 from .applicability import add_applicability
-from .forest import BEHRENS
 from .maps import map_page
+from .multiscale import covariate_layers, describe_scales
 from .page import Page, number
 from .validation import add_validation
 
@@ -23,18 +23,14 @@ _MOST_LINES = 400
 
 def write_bootstrap_report(result: BootstrapMap, path: PathLike, job: Job | None = None) -> None:
     job = (job or Job()).status("Writing the report")
-    model, chosen, learner = (
-        result.map.model,
-        result.predictor.chosen,
-        result.predictor.inner.learner,
-    )
+    model, chosen = result.map.model, result.predictor.chosen
+    learner = result.predictor.inner.learner
     name, count = model.samples.name, len(result.predictor.inner.fits)
-    sources = dict.fromkeys(column.source for column in model.training.sites.columns)
     how = "fitted once" if count == 1 else f"as the mean of {count:,} bootstrap fits"
     summary = (
         f"{name} was mapped from {len(model.samples):,} samples by "
         f"{learner.title.partition(' (')[0]}, {how}, with "
-        f"{counted(len(chosen.columns), 'covariate')} from {listing(sources)}."
+        f"{counted(len(chosen.columns), 'covariate')} from {covariate_layers(model)}."
     )
     page = map_page(f"Map of {name}", summary, f"{learner.title}, {how}.", result.map, job)
     _add_methods(page, result, count)
@@ -54,13 +50,7 @@ def write_bootstrap_report(result: BootstrapMap, path: PathLike, job: Job | None
 
 
 def _add_methods(page: Page, result: BootstrapMap, count: int) -> None:
-    chosen = result.predictor.chosen
-    if chosen.scales:
-        page.methods(
-            "Multiscale covariates came from a Gaussian pyramid (Behrens et al. 2019), at "
-            f"{chosen.describe()}.",
-            BEHRENS,
-        )
+    describe_scales(page, result.predictor.chosen)
     if count > 1:
         page.methods(
             f"Locations were resampled with replacement (Efron 1979; seed {result.options.seed}).",

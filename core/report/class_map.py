@@ -18,10 +18,10 @@ from ..workflows.class_validation import ClassValidation
 from . import figures
 from .applicability import add_applicability
 from .figures import GREEN, GREY, plain
-from .forest import BEHRENS, describe_trees
 from .importance import add_importance
+from .multiscale import describe_scales, describe_trees
 from .page import Page
-from .validation import KNNDM, SPEAKS_FOR, scheme_name
+from .validation import KNNDM, NOT_VALIDATED, SPEAKS_FOR, scheme_name
 
 _MALLEY = (
     "Malley, J. D., Kruppa, J., Dasgupta, A., Malley, K. G. and Ziegler, A. (2012). Probability "
@@ -45,10 +45,7 @@ def write_class_report(result: ClassMap, path: PathLike, job: Job | None = None)
         _MALLEY,
     )
     describe_trees(page, result.model.method.trees)
-    if chosen.scales:
-        page.methods(
-            f"The Gaussian pyramid (Behrens et al. 2019) was used at {chosen.describe()}.", BEHRENS
-        )
+    describe_scales(page, chosen)
     _add_maps(page, result)
     if result.survey:
         add_applicability(page, result.survey, samples)
@@ -62,7 +59,7 @@ def write_class_report(result: ClassMap, path: PathLike, job: Job | None = None)
 
 def _verdict(validation: ClassValidation | None) -> str:
     if validation is None:
-        return "The map was not validated, so nothing is known of its accuracy."
+        return NOT_VALIDATED
     sentences = [f"In {_accuracy(validation)}.", SPEAKS_FOR[validation.scheme]]
     if validation.near_samples:
         sentences.append(f"Close to the samples, in {_accuracy(validation.near_samples)}.")
@@ -109,8 +106,7 @@ def _draw_classes(axes: Axes, result: ClassMap) -> None:
     palette = np.zeros((max(result.codes) + 2, 4))  # The last row is for nodata.
     palette[list(result.codes)] = to_rgba_array([class_colour(at) for at in range(len(labels))])
     codes = np.nan_to_num(preview.picture[0], nan=-1).astype(int)
-    west, south, east, north = preview.grid.bounds
-    axes.imshow(palette[codes], extent=(west, east, south, north), interpolation="nearest")
+    axes.imshow(palette[codes], extent=figures.extent(preview.grid), interpolation="nearest")
     figures.map_axes(axes, preview.grid.crs, "Likeliest class")
     mapped = [(code, label) for code, label in zip(result.codes, labels) if np.any(codes == code)]
     axes.legend(

@@ -19,7 +19,7 @@ SERIES = (GREEN, ORANGE, BLUE, RED, "#7b5aa6", "#8c6d31", "#d36fa8", GREY)
 # The same ramps as the layers get in QGIS.
 PREDICTION, UNCERTAINTY, DIVERGING, PROBABILITY = "viridis", "magma", "RdBu_r", "YlOrRd"
 
-_WIDTH_INCHES = 9.0
+WIDTH_INCHES = 9.0
 _MOST_POINTS = 3000
 
 
@@ -32,7 +32,7 @@ def panels(count: int = 1, columns: int = 2, height: float = 3.4) -> tuple[Figur
     """A figure of the page's width, with `count` axes in rows that are `height` inches high."""
     columns = min(columns, count)
     rows = -(-count // columns)
-    width = _WIDTH_INCHES if count > 1 else 0.75 * _WIDTH_INCHES
+    width = WIDTH_INCHES if count > 1 else 0.75 * WIDTH_INCHES
     figure = Figure(figsize=(width, rows * height), constrained_layout={"h_pad": 0.1})
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     for one in axes:
@@ -58,7 +58,7 @@ def map_panels(grid: Grid, count: int, columns: int = 2) -> tuple[Figure, list[A
     """Panels whose height suits the shape of a map."""
     box = grid.bounds
     shape = (box.north - box.south) / (box.east - box.west)
-    width = _WIDTH_INCHES / max(min(columns, count), 2) - 1.4
+    width = WIDTH_INCHES / max(min(columns, count), 2) - 1.4
     return panels(count, columns, float(np.clip(width * shape + 0.9, 2.2, 4.8)))
 
 
@@ -67,6 +67,12 @@ def stretch(*pictures: np.ndarray) -> tuple[float, float]:
     values = np.concatenate([picture[np.isfinite(picture)] for picture in pictures])
     low, high = np.quantile(values, [0.02, 0.98]) if len(values) else (0.0, 1.0)
     return float(low), float(high)
+
+
+def extent(grid: Grid) -> tuple[float, float, float, float]:
+    """A grid's bounds, in the order that `imshow` takes them."""
+    west, south, east, north = grid.bounds
+    return west, east, south, north
 
 
 def draw_map(
@@ -78,12 +84,11 @@ def draw_map(
     limits: Sequence[float] | None = None,
 ) -> None:
     """A picture that covers `grid`, with its colour bar."""
-    west, south, east, north = grid.bounds
     low, high = limits or stretch(picture)
     image = axes.imshow(
         picture,
         ramp,
-        extent=(west, east, south, north),
+        extent=extent(grid),
         vmin=low,
         vmax=high,
         interpolation="nearest",

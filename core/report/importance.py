@@ -13,6 +13,7 @@ from ..learn.effects import Effect
 from ..learn.importance import Covariate, Importance
 from . import figures
 from .figures import GREEN, GREY, plain
+from .multiscale import metres
 from .page import Page
 
 _APLEY = (
@@ -28,11 +29,6 @@ _UNITS = {
     "plan_curvature": "1/m",
 }
 _MOST_BARS, _MOST_ROWS = 12, 20
-
-
-def metres(scale: float | None) -> str:
-    """An octave's cell size, without the unit."""
-    return f"{float(f'{scale or 0:.4g}'):,.10g}"
 
 
 def title_of(covariate: Covariate) -> str:

@@ -55,7 +55,7 @@ def _kind(result: KrigingResult) -> tuple[str, str]:
     terms = result.fitted.residuals.terms
     if terms.drift.known_mean is not None:
         return "simple kriging", f" around a known mean of {terms.drift.known_mean:g}"
-    if len(terms.names) < 2:
+    if terms.is_constant:
         return "ordinary kriging", ""
     kind = "external drift kriging" if terms.drift.external else "universal kriging"
     return kind, f" on {', '.join(terms.names[1:])}"

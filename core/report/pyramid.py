@@ -10,8 +10,7 @@ from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..workflows.pyramid import TerrainStack
 from . import figures
-from .forest import BEHRENS
-from .importance import metres
+from .multiscale import BEHRENS, metres
 from .page import Page
 
 _ZEVENBERGEN = (
@@ -19,7 +18,6 @@ _ZEVENBERGEN = (
     "topography. Earth Surface Processes and Landforms 12, 47–56."
 )
 _UNSIGNED = {"elevation": "gist_earth", "slope": "magma_r"}
-_WIDTH_INCHES = 9.0
 
 
 def write_pyramid_report(stack: TerrainStack, path: PathLike, job: Job | None = None) -> None:
@@ -66,7 +64,7 @@ def _sheet(stack: TerrainStack, pictures: np.ndarray) -> Figure:
     grid, (rows, columns) = stack.preview.grid, pictures.shape[:2]
     width, height = np.linalg.norm(grid.steps, axis=0) * (grid.width, grid.height)
     shape = float(np.clip(height / width, 0.25, 3))
-    inches = (_WIDTH_INCHES - 1) / max(columns, 4)
+    inches = (figures.WIDTH_INCHES - 1) / max(columns, 4)
     size = (1 + inches * columns, 0.6 + inches * shape * rows)
     figure = Figure(figsize=size, constrained_layout=True)
     axes = figure.add_subplot(frame_on=False)

@@ -10,9 +10,9 @@ from ..jobs.staging import PathLike
 from ..workflows.scale_range import ScaleRangeResult
 from . import figures
 from .figures import BLUE, GREEN, GREY, ORANGE
-from .forest import BEHRENS
+from .multiscale import BEHRENS
 from .page import Page, number
-from .variogram import draw_curve, draw_points, frame
+from .variogram import draw_curve, draw_points, frame_points
 
 
 def write_scale_range_report(result: ScaleRangeResult, path: PathLike, job: Job) -> None:
@@ -31,7 +31,7 @@ def write_scale_range_report(result: ScaleRangeResult, path: PathLike, job: Job)
         draw_points(axes, fit.empirical, GREY if fit.failure else GREEN, 3.5)
         if fit.variogram is not None:
             draw_curve(axes, fit.variogram, fit.empirical, color=GREY if fit.failure else ORANGE)
-        frame(axes, fit.empirical)
+        frame_points(axes, fit.empirical)
         title = _direction(fit) + (" (left out)" if fit.failure else "")
         figures.label(axes, title, "Distance (m)", "Semivariance")
     page.figure(figure, "Spherical fits. Directions are clockwise from north.")

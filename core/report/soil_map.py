@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from ..errors import listing
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..learn.blend import KRIGING
 from ..workflows.soil_map import SoilMap, describe_blend
 from ..workflows.validation import Validation
 from .applicability import add_applicability
-from .forest import BEHRENS, describe_trees
 from .importance import add_importance
 from .maps import map_page
+from .multiscale import covariate_layers, describe_scales, describe_trees
 from .page import Page
 from .validation import add_validation, scheme_name
 
@@ -22,9 +20,9 @@ def write_soil_map_report(result: SoilMap, path: PathLike, job: Job | None = Non
     job = (job or Job()).status("Writing the report")
     model, blend = result.map.model, result.blend
     name, transform = model.samples.name, model.predictor.transform
-    sources = dict.fromkeys(column.source for column in model.training.sites.columns)
+    layers = covariate_layers(model)
     summary = f"{name} was mapped from {len(model.samples):,} samples by {describe_blend(blend)}"
-    summary += f", with covariates from {listing(sources)}." if sources else "."
+    summary += f", with covariates from {layers}." if layers else "."
     if not transform.is_identity:
         summary += f" It was modelled with {transform.describe()}; the maps are in its own units."
     if blend.forest is None and not blend.kriging.variogram.psill:
@@ -65,17 +63,12 @@ def _add_comparison(page: Page, result: SoilMap, validation: Validation) -> None
 def _add_methods(page: Page, result: SoilMap) -> None:
     blend = result.blend
     page.methods(
-        f"Ordinary {KRIGING} used {blend.kriging.variogram.describe()}, chosen by restricted "
+        f"Ordinary kriging used {blend.kriging.variogram.describe()}, chosen by restricted "
         "maximum likelihood."
     )
     if blend.forest:
         describe_trees(page, result.options.trees)
-        if blend.forest.chosen.scales:
-            page.methods(
-                "Multiscale covariates came from a Gaussian pyramid (Behrens et al. 2019), at "
-                f"{blend.forest.chosen.describe()}.",
-                BEHRENS,
-            )
+        describe_scales(page, blend.forest.chosen)
         page.methods(
             "Regression kriging had a ridge trend on the covariates, fitted by generalised least "
             "squares. The weights were non-negative, summed to one and were learned from "

@@ -14,8 +14,7 @@ from ..learn.sweep import NEGLIGIBLE_LOSS
 from ..workflows.sweep import OUT_OF_BAG, Step, SweepResult
 from . import figures
 from .figures import BLUE, GREEN, GREY, ORANGE
-from .forest import BEHRENS, describe_trees
-from .importance import metres
+from .multiscale import BEHRENS, describe_trees, metres
 from .page import Page
 
 _SERIES = {

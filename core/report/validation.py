@@ -14,6 +14,7 @@ from . import figures
 from .figures import GREEN, GREY, ORANGE, RED
 from .page import Page, number
 
+NOT_VALIDATED = "The map was not validated, so nothing is known of its accuracy."
 KNNDM = (
     "Linnenbrink, J., Milà, C., Ludwig, M. and Meyer, H. (2024). kNNDM CV: k-fold "
     "nearest-neighbour distance matching cross-validation for map accuracy estimation. "
@@ -74,7 +75,7 @@ def scheme_name(validation: Validated) -> str:
 def verdict(validation: Validation | None) -> str:
     """How good the map is beside taking the mean, in plain sentences."""
     if validation is None:
-        return "The map was not validated, so nothing is known of its accuracy."
+        return NOT_VALIDATED
     scores = validation.scores
     sentences = [f"In {scheme_name(validation)}, {_accuracy(validation)}."]
     if not math.isnan(scores.coverage):

@@ -1,4 +1,4 @@
-"""The variogram's figures and sentences, and the report of a fit."""
+"""The variogram part of a report: its figure, numbers and sentences."""
 
 from __future__ import annotations
 
@@ -9,11 +9,9 @@ from matplotlib.axes import Axes
 
 from ..geostat.empirical import EmpiricalVariogram
 from ..geostat.models import WITH_KAPPA, Variogram
-from ..jobs.job import Job
-from ..jobs.staging import PathLike
-from ..workflows.variography import MOST_FOR_SCORES, FittedVariogram, VariogramStudy
+from ..workflows.variography import FittedVariogram
 from . import figures
-from .figures import BLUE, GREEN, GREY, ORANGE, SERIES
+from .figures import BLUE, GREEN, GREY, ORANGE
 from .page import Page, number
 
 _PEBESMA = (
@@ -28,42 +26,13 @@ _LARK = (
 _MOST_COUNTS = 25
 
 
-def write_variogram_report(study: VariogramStudy, path: PathLike, job: Job) -> None:
-    fitted = study.fitted
-    page = Page(f"Variogram of {fitted.label}", job)
-    page.conclude(
-        f"{fitted.label} has {fitted.fit.variogram.describe()}, {fitted.fit.describe()}. "
-        f"{meaning(fitted.fit.variogram)}"
-    )
-    add_variogram(page, fitted, study.empirical)
-    _add_directions(page, study)
-    _add_rivals(page, study)
-    page.save(path)
-
-
-def meaning(variogram: Variogram) -> str:
-    """What a variogram says, in plain words."""
-    if variogram.psill == 0:
-        return "There is no spatial structure: a sample says nothing about its surroundings."
-    if not variogram.has_sill:
-        return "Differences keep growing with distance."
-    reach = f"{number(variogram.practical_range)} m"
-    if variogram.ratio < 1:
-        across = number(variogram.practical_range * variogram.ratio)
-        reach += f" along the long axis and {across} m across it"
-    return (
-        f"Values are related over about {reach}, and {variogram.nugget / variogram.sill:.0%} of "
-        "the sill is noise, or variation finer than the sampling."
-    )
-
-
 def add_variogram(page: Page, fitted: FittedVariogram, empirical: EmpiricalVariogram) -> None:
     """The figure, the numbers and the sentences of the methods paragraph."""
     variogram, is_reml = fitted.fit.variogram, fitted.fit.how in ("automatic", "reml")
     page.heading("Variogram")
     figure, (axes,) = figures.panels(height=4.0)
     _draw_fit(axes, variogram, empirical)
-    has_drift = len(fitted.residuals.terms.kept) > 1
+    has_drift = not fitted.residuals.terms.is_constant
     subject = f"{fitted.label}, less its drift" if has_drift else fitted.label
     figures.label(axes, subject, "Distance (m)", "Semivariance (squared units)")
     by_likelihood = (
@@ -119,7 +88,7 @@ def draw_curve(
     axes.plot(distances, variogram.semivariance(along), **style)  # type: ignore[arg-type]
 
 
-def frame(axes: Axes, *variograms: EmpiricalVariogram, least: float = 0.0) -> float:
+def frame_points(axes: Axes, *variograms: EmpiricalVariogram, least: float = 0.0) -> float:
     """Let the points set the limits, not a curve that shoots past them. Gives the top."""
     top = max(1.18 * max(one.semivariance.max(initial=0) for one in variograms), least) or 1.0
     axes.set_xlim(0, variograms[0].edges[-1])
@@ -143,7 +112,7 @@ def _draw_fit(axes: Axes, variogram: Variogram, empirical: EmpiricalVariogram) -
             )
     highest = empirical.semivariance.max(initial=0)
     is_near = variogram.has_sill and variogram.sill < 1.6 * highest
-    frame(axes, empirical, least=1.1 * (variogram.sill if is_near else variogram.nugget))
+    frame_points(axes, empirical, least=1.1 * (variogram.sill if is_near else variogram.nugget))
     _mark_parameters(axes, variogram)
     axes.legend(fontsize=8, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
@@ -172,67 +141,3 @@ def _mark_parameters(axes: Axes, variogram: Variogram) -> None:
         ("Practical range", variogram.practical_range, "--"),
     ):
         axes.axvline(distance, color=BLUE, lw=1, ls=dashes, label=f"{name} {number(distance)} m")
-
-
-def _add_directions(page: Page, study: VariogramStudy) -> None:
-    variogram = study.fitted.fit.variogram
-    page.heading("Directions")
-    figure, (axes, other) = figures.panels(2, height=3.8)
-    for one, colour in zip(study.directions, SERIES):
-        draw_points(axes, one, colour, 3.5)
-        draw_curve(axes, variogram, one, color=colour if variogram.ratio < 1 else GREY, lw=1)
-        axes.plot([], [], "o", color=colour, markersize=4, label=f"{one.azimuth:g}°")
-    frame(axes, *study.directions)
-    axes.legend(fontsize=8, frameon=False, loc="upper left")
-    figures.label(axes, "Clockwise from north", "Distance (m)", "Semivariance (squared units)")
-    _draw_map(other, study.sectors)
-    page.figure(
-        figure,
-        "With anisotropy the points rise more slowly in one direction, and the dark middle of the "
-        "map is an ellipse that points that way.",
-    )
-
-
-def _draw_map(axes: Axes, sectors: list[EmpiricalVariogram]) -> None:
-    edges = sectors[0].edges
-    surface = np.full((len(sectors), len(edges) - 1), np.nan)
-    for row, sector in zip(surface, sectors):
-        row[sector.lag] = sector.semivariance
-    angles = (np.arange(2 * len(sectors) + 1) - 0.5) * np.pi / len(sectors)
-    east, north = np.outer(np.sin(angles), edges), np.outer(np.cos(angles), edges)
-    top = figures.stretch(surface)[1]
-    mesh = axes.pcolormesh(
-        east, north, np.vstack([surface, surface]), cmap=figures.PREDICTION, vmin=0, vmax=top
-    )
-    figures.colour_bar(axes, mesh)
-    axes.set_aspect("equal")
-    figures.label(axes, "Variogram map", "Offset east (m)", "Offset north (m)")
-
-
-def _add_rivals(page: Page, study: VariogramStudy) -> None:
-    chosen, rows = study.fitted.fit.variogram, []
-    for rival in study.rivals:
-        one, loo, folds = rival.variogram, rival.leave_one_out, rival.ten_fold
-        name = one.model + (f"\N{NO-BREAK SPACE}{one.kappa:g}" if one.model in WITH_KAPPA else "")
-        numbers = (one.nugget, one.psill, one.range, loo.rmse, loo.r2, folds.rmse, folds.r2)
-        rows.append([name + ("✓" if one == chosen else ""), *numbers, loo.mean_squared_zscore])
-    is_part = len(study.fitted.residuals.training) > MOST_FOR_SCORES
-    page.heading("Models compared")
-    page.table(
-        [
-            "Model",
-            "Nugget",
-            "Partial sill",
-            "Range (m)",
-            "LOO RMSE",
-            "LOO R²",
-            "10-fold RMSE",
-            "10-fold R²",
-            "LOO mean z²",
-        ],
-        rows,
-        f"Kriging of {study.fitted.label} with each model held fixed, by leave-one-out (LOO) and "
-        f"10-fold cross-validation{f' on {MOST_FOR_SCORES:,} of the samples' if is_part else ''}. "
-        "The mean squared z-score is 1 if the kriging variance is right. ✓ marks the result; "
-        "differences of a per cent or two are chance.",
-    )

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import ScorpanError
-
-COMPASS = 360.0
+from .names import COMPASS
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+from ..errors import ScorpanError
+
 ATTRIBUTES = (
     "elevation",
     "slope",
@@ -14,6 +16,7 @@ ATTRIBUTES = (
     "plan_curvature",
 )
 FEWEST_CELLS = 3
+COMPASS = 360.0  # The period of an aspect.
 
 
 def octave_count(shape: tuple[int, int]) -> int:
@@ -35,6 +38,11 @@ def nearest_octave(scale: float, cell_size: float, count: int) -> int:
     (4, 0, 5)
     """
     return round(min(math.log2(max(scale / cell_size, 1)), count - 1))
+
+
+def check_scales(lowest: float | None, highest: float | None) -> None:
+    if lowest is not None and highest is not None and lowest > highest:
+        raise ScorpanError(f"MIN_SCALE ({lowest:g} m) must not exceed MAX_SCALE ({highest:g} m).")
 
 
 def band_name(attribute: str, octave: int, cell_size: float) -> str:

@@ -19,7 +19,7 @@ from ..geostat.autocorrelation import (
 from ..geostat.subsets import scattered_part
 from ..jobs.job import Job
 from ..prediction.transforms import Transform
-from .variography import merged
+from .variography import one_per_place
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def measure_autocorrelation(
 ) -> Autocorrelation:
     job, weights, transform = job or Job(), weights or Weights(), transform or Transform()
     testing, pairing = job.status("Permuting the values").split(4, with_correlogram)
-    samples = merged(samples, transform, job)
+    samples = one_per_place(samples, transform, job)
     transform = transform.fitted(samples.values)
     xy, values = samples.xy, transform.forward(samples.values)
     part = np.arange(len(xy))

@@ -107,10 +107,8 @@ class Refined:
         rows, columns = np.indices(window.shape).reshape(2, -1)
         height, width = self.inner.pyramid.grid.shape
         # Beyond the grid, its edge stands in.
-        rows, columns = (
-            np.clip(rows + window.row, 0, height - 1),
-            np.clip(columns + window.column, 0, width - 1),
-        )
+        rows = np.clip(rows + window.row, 0, height - 1)
+        columns = np.clip(columns + window.column, 0, width - 1)
         return self.inner.at(rows, columns).reshape(-1, *window.shape)
 
 

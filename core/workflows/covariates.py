@@ -15,8 +15,7 @@ from ..errors import ScorpanError
 from ..jobs.job import Job
 from ..limits import CLASSES, Limit
 from ..prediction.predictor import Column
-from ..terrain.cyclic import COMPASS
-from ..terrain.names import ATTRIBUTES, nearest_octave, octave_count
+from ..terrain.names import ATTRIBUTES, COMPASS, check_scales, nearest_octave, octave_count
 from .covariate_sources import Cyclic, Plain, Position, Refined, Scaled, Source
 from .cyclic import cycle_of
 from .surfaces import PROBED_CELLS, Heights, without_codes
@@ -189,12 +188,9 @@ def _reaches(grid: Grid, target: Grid) -> bool:
 
 
 def _octaves(layers: CovariateLayers, grid: Grid) -> range:
-    lowest, highest = (
-        layers.min_scale or 0,
-        np.inf if layers.max_scale is None else layers.max_scale,
-    )
-    if lowest > highest:
-        raise ScorpanError(f"MIN_SCALE ({lowest:g} m) must not exceed MAX_SCALE ({highest:g} m).")
+    lowest = layers.min_scale or 0
+    highest = np.inf if layers.max_scale is None else layers.max_scale
+    check_scales(lowest, highest)
     count = octave_count(grid.shape)
     first, last = (nearest_octave(scale, grid.cell_metres, count) for scale in (lowest, highest))
     return range(first, last + 1)

@@ -10,7 +10,8 @@ from ..data.writer import Preview, RasterWriter
 from ..errors import ScorpanError
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..terrain.cyclic import COMPASS, Cycle, find_flat_code
+from ..terrain.cyclic import Cycle, find_flat_code
+from ..terrain.names import COMPASS
 
 _PROBED_CELLS = 1_000_000
 

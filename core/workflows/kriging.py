@@ -14,6 +14,7 @@ from ..errors import ScorpanError
 from ..geostat.averages import BlockKriging
 from ..geostat.drift import Drift
 from ..geostat.kriging import Kriging, KrigingPredictor
+from ..geostat.names import ENGINES
 from ..geostat.pykrige_engine import PyKrige, not_in_pykrige
 from ..geostat.residuals import Residuals
 from ..geostat.search import Search
@@ -24,10 +25,9 @@ from ..prediction.predictor import Method
 from ..prediction.transforms import Transform
 from .mapping import MapRequest, MapResult, make_map
 from .variogram_file import VariogramFile
-from .variography import FittedVariogram, announce, merged
+from .variography import FittedVariogram, log_variogram, one_per_place
 from .zone_means import ZoneMeans, check_zones, zone_means
 
-ENGINES = ("scorpan", "pykrige")
 _TILE_SECONDS = 0.5
 
 
@@ -66,7 +66,7 @@ def krige(
 ) -> KrigingResult:
     """`covariates` are an external drift, and `zones` get their means."""
     job, settings = job or Job(), settings or KrigingSettings()
-    samples = merged(samples, request.transform, job)
+    samples = one_per_place(samples, request.transform, job)
     drift = Drift(settings.trend, covariates is not None, settings.known_mean)
     given = settings.variogram
     if isinstance(given, VariogramFile):
@@ -87,7 +87,7 @@ def krige(
         predictor = cast(KrigingPredictor, result.model.predictor.inner)
         residuals = Residuals(predictor.training, predictor.solver.terms)
         fitted = FittedVariogram(samples.name, transform, residuals, predictor.fit, spec)
-        announce(fitted, job)
+        log_variogram(fitted, job)
         job.info(f"Predictions use {predictor.describe_neighbourhood()}.")
         means = None
         if zones is not None:

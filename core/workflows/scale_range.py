@@ -12,7 +12,7 @@ from ..geostat.scale_range import MOST_SAMPLES, ScaleRange, scale_range
 from ..jobs.job import Job
 from ..prediction.transforms import Transform
 from ..terrain.names import nearest_octave, octave_count
-from .variography import merged
+from .variography import one_per_place
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def find_scale_range(
     job: Job | None = None,
 ) -> ScaleRangeResult:
     job, transform = (job or Job()).status("Fitting the variograms"), transform or Transform()
-    samples = merged(samples, transform, job)
+    samples = one_per_place(samples, transform, job)
     scales: tuple[float, ...] = ()
     if dem is not None:
         check_meet(samples, dem.bounds, dem.crs, "the DEM")

@@ -16,6 +16,7 @@ from ..jobs.staging import PathLike
 from ..prediction.transforms import Transform
 
 FORMAT = DocumentFormat("scorpan-variogram", 1, "variogram file", "Fit variogram")
+_TRANSFORM_KEYS = ("kind", "lower", "upper", "power")
 # The factors by which a variance may differ. A part of the same survey may well vary less.
 _OTHER_FIELD, _OTHER_UNITS = 5.0, 25.0
 
@@ -32,13 +33,10 @@ class VariogramFile:
     covariates: tuple[str, ...] = ()
 
     def write(self, path: PathLike, job: Job) -> None:
-        transform = self.transform
         content = {
             "variogram": self.variogram.to_dict(),
             "field": self.field,
-            "transform": {
-                key: getattr(transform, key) for key in ("kind", "lower", "upper", "power")
-            },
+            "transform": {key: getattr(self.transform, key) for key in _TRANSFORM_KEYS},
             "variance": self.variance,
             "trend": self.trend,
             "covariates": list(self.covariates),
@@ -48,9 +46,7 @@ class VariogramFile:
     @classmethod
     def open(cls, path: PathLike) -> VariogramFile:
         with FORMAT.reading(path) as content:
-            kind, lower, upper, power = (
-                content["transform"][key] for key in ("kind", "lower", "upper", "power")
-            )
+            kind, lower, upper, power = (content["transform"][key] for key in _TRANSFORM_KEYS)
             power = float(power) if kind == "boxcox" else None
             variance = float(content["variance"])
             if not (0 < variance < np.inf and 0 <= (power or 0) < np.inf):

@@ -12,7 +12,8 @@ from ..geostat.drift import Drift
 from ..geostat.empirical import EmpiricalVariogram
 from ..geostat.fitting import Fit, fit_variogram
 from ..geostat.kriging import Kriging
-from ..geostat.models import MODELS, WITH_KAPPA, Variogram
+from ..geostat.models import WITH_KAPPA, Variogram
+from ..geostat.names import MODELS
 from ..geostat.residuals import MOST_FOR_PAIRS, Residuals
 from ..geostat.spec import VariogramSpec
 from ..geostat.subsets import scattered_part
@@ -94,29 +95,29 @@ def fit_to_samples(
     job, spec, transform = job or Job(), spec or VariogramSpec(), transform or Transform()
     reading, fitting = job.split(1 if covariates else 0, 4)
     samples, training = Locator(samples.frame, covariates).training(
-        merged(samples, transform, job), reading
+        one_per_place(samples, transform, job), reading
     )
     transform = transform.fitted(training.values)
     training, drift = transform.apply(training), Drift(trend, covariates is not None)
     fit = fit_variogram(training, spec, fitting.status("Fitting the variogram"), drift)
     fitted = FittedVariogram(samples.name, transform, Residuals.of(training, drift, job), fit, spec)
-    announce(fitted, job)
+    log_variogram(fitted, job)
     return fitted
 
 
-def merged(samples: Samples, transform: Transform, job: Job) -> Samples:
-    """One sample for each place. Values are checked first, as a mean could hide a bad one."""
+def one_per_place(samples: Samples, transform: Transform, job: Job) -> Samples:
+    """Replicates merged. Values are checked first, as a mean could hide a bad one."""
     transform.check(samples)
     samples = samples.merged(job)
     samples.check_enough()
     return samples
 
 
-def announce(fitted: FittedVariogram, job: Job) -> None:
+def log_variogram(fitted: FittedVariogram, job: Job) -> None:
     variogram = fitted.fit.variogram
     job.info(f"{fitted.label} has {variogram.describe()}, {fitted.fit.describe()}.")
     if variogram.psill == 0:
-        has_drift = len(fitted.residuals.terms.kept) > 1
+        has_drift = not fitted.residuals.terms.is_constant
         job.warn(
             f"{'Beyond its drift, ' if has_drift else ''}'{fitted.name}' shows no spatial "
             "structure: samples close together are no more alike than those far apart (a pure "

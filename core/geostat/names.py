@@ -1,0 +1,12 @@
+"""The choices of the geostatistical tools. Dialogs import this, so it needs no NumPy."""
+
+MODELS = ("spherical", "exponential", "gaussian", "matern", "stein", "linear")
+FITS = ("automatic", "reml", "wls")
+ANISOTROPIES = ("automatic", "none", "fit")
+TRENDS = ("none", "linear", "quadratic")
+ESTIMATORS = ("classical", "cressie")
+ENGINES = ("scorpan", "pykrige")
+
+# Of Moran's I.
+WEIGHT_KINDS = ("inverse_distance", "k_nearest", "distance_band")
+ALTERNATIVES = ("positive", "negative", "either")
