@@ -109,9 +109,8 @@ class AreaMeans:
         if transform.is_identity:
             found = Normal(expected, np.sqrt(max(covariance[0, 0, 0], 0)))
             return expected, float(found.sd), *map(float, found.interval(confidence)), len(sites)
-        draws = _Points(solver, transform, weights).average(mean[..., 0], covariance, _AREA_DRAWS)[
-            1
-        ]
+        points = _Points(solver, transform, weights)
+        _, draws = points.average(mean[..., 0], covariance, _AREA_DRAWS)
         draws += expected - draws.mean()
         bounds = np.quantile(draws, 0.5 + np.array([-0.005, 0.005]) * confidence)
         return expected, draws.std(), *bounds, len(sites)

@@ -9,9 +9,8 @@ import numpy as np
 from ..errors import ScorpanError, counted
 from ..jobs.job import Job
 from ..prediction.predictor import Sites, Training
-from .names import TRENDS
+from .names import TREND_TERMS, TRENDS
 
-_TERMS = {"none": (), "linear": ("x", "y"), "quadratic": ("x", "y", "x²", "xy", "y²")}
 _REDUNDANT = 1e-5  # Covariates come as float32, so a rescaled copy differs by about 1e-7.
 _SPARE_SAMPLES = 2
 
@@ -40,7 +39,7 @@ class Drift:
         sites = training.sites
         origin = sites.xy.mean(axis=0)
         raw = _columns(self, sites.xy - origin, sites.features)
-        names = ["constant", *_TERMS[self.trend]]
+        names = ["constant", *TREND_TERMS[self.trend]]
         names += [column.name for column in sites.columns] if self.external else []
         centres, spreads = raw.mean(axis=0), raw.std(axis=0)
         spreads[spreads <= 1e-7 * np.abs(centres)] = np.inf
@@ -96,7 +95,7 @@ class Terms:
 
 def _columns(drift: Drift, xy: np.ndarray, features: np.ndarray) -> np.ndarray:
     x, y = xy.T
-    polynomial = (x, y, x * x, x * y, y * y)[: len(_TERMS[drift.trend])]
+    polynomial = (x, y, x * x, x * y, y * y)[: len(TREND_TERMS[drift.trend])]
     return np.column_stack([np.ones(len(xy)), *polynomial, *(features.T if drift.external else ())])
 
 

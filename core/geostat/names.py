@@ -3,7 +3,8 @@
 MODELS = ("spherical", "exponential", "gaussian", "matern", "stein", "linear")
 FITS = ("automatic", "reml", "wls")
 ANISOTROPIES = ("automatic", "none", "fit")
-TRENDS = ("none", "linear", "quadratic")
+TREND_TERMS = {"none": (), "linear": ("x", "y"), "quadratic": ("x", "y", "x²", "xy", "y²")}
+TRENDS = tuple(TREND_TERMS)
 ESTIMATORS = ("classical", "cressie")
 ENGINES = ("scorpan", "pykrige")
 

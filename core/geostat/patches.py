@@ -149,10 +149,8 @@ class Patches:
             rank[np.concatenate(cells)] = np.repeat(np.arange(len(cells)), list(map(len, cells)))
         else:
             rank = np.arange(len(members))
-        rows, groups = (
-            np.append(members, found[~inner]),
-            np.append(rank - len(members), groups[~inner]),
-        )
+        rows = np.append(members, found[~inner])
+        groups = np.append(rank - len(members), groups[~inner])
         return members, _means(self._covariance, self._data, rows, groups)
 
     def _covers(self, plane: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:

@@ -88,12 +88,11 @@ def draw_curve(
     axes.plot(distances, variogram.semivariance(along), **style)  # type: ignore[arg-type]
 
 
-def frame_points(axes: Axes, *variograms: EmpiricalVariogram, least: float = 0.0) -> float:
-    """Let the points set the limits, not a curve that shoots past them. Gives the top."""
+def frame_points(axes: Axes, *variograms: EmpiricalVariogram, least: float = 0.0) -> None:
+    """Let the points set the limits, not a curve that shoots past them."""
     top = max(1.18 * max(one.semivariance.max(initial=0) for one in variograms), least) or 1.0
     axes.set_xlim(0, variograms[0].edges[-1])
     axes.set_ylim(0, top)
-    return top
 
 
 def _draw_fit(axes: Axes, variogram: Variogram, empirical: EmpiricalVariogram) -> None:

@@ -89,11 +89,8 @@ def _by_plane(nearby: np.ndarray) -> np.ndarray:
     points = (z, y + _DOWN, x + _RIGHT)
     mean_z, mean_y, mean_x = means = [mean(values) for values in points]
     z, y, x = (values - centre[:, None] for values, centre in zip(points, means))
-    xx, yy, xy, xz, yz = (
-        mean(x * x) + _RIDGE,
-        mean(y * y) + _RIDGE,
-        *map(mean, (x * y, x * z, y * z)),
-    )
+    xx, yy = mean(x * x) + _RIDGE, mean(y * y) + _RIDGE
+    xy, xz, yz = mean(x * y), mean(x * z), mean(y * z)
     determinant = xx * yy - xy**2
     right, down = (yy * xz - xy * yz) / determinant, (xx * yz - xy * xz) / determinant
     own = _PLANE_SIDE**2 // 2
