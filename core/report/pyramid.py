@@ -45,7 +45,7 @@ def write_pyramid_report(stack: TerrainStack, path: PathLike, job: Job | None = 
     page.table(
         ["Band", "Name", "Low", "High"],
         [[*next(names), *figures.stretch(picture)] for row in pictures for picture in row],
-        "The range that holds 99% of the pictured cells. Elevation is in metres, slope in degrees "
+        "The range that holds 96% of the pictured cells. Elevation is in metres, slope in degrees "
         "and curvatures in 1/m.",
     )
     page.methods(
