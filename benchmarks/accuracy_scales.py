@@ -99,14 +99,16 @@ def scores_of(samples, dem, seed, folder):
     }
 
 
-def column_of(site):
+def open_site(site):
+    """The samples, on the scale that they are modelled on, and the DEM."""
     file, field, transform = SITES[site]
-    data = harness.site_data() / site
-    samples, dem = (
-        read_samples(data / file, field, job=Job().quiet()),
-        Raster.open(data / "dem.tif"),
-    )
-    samples = replace(samples, values=transform(samples.values))
+    folder = harness.site_data() / site
+    samples = read_samples(folder / file, field, job=Job().quiet())
+    return replace(samples, values=transform(samples.values)), Raster.open(folder / "dem.tif")
+
+
+def column_of(site):
+    samples, dem = open_site(site)
     with tempfile.TemporaryDirectory() as folder:
         runs = [scores_of(samples, dem, seed, Path(folder)) for seed in SEEDS]
     column = {row: f"{np.mean([run[row] for run in runs]):.3f}" for row in runs[0]}

@@ -6,14 +6,11 @@ Kriging's variogram is fitted again in each fold, as soilmap's is. The table is 
 """
 
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import harness
-from accuracy_scales import SITES
+from accuracy_scales import SITES, open_site
 
 from scorpan.core.data.area import choose_area
-from scorpan.core.data.raster import Raster
-from scorpan.core.data.samples import read_samples
 from scorpan.core.geostat.kriging import Kriging
 from scorpan.core.jobs.job import Job
 from scorpan.core.learn.blend import BlendMethod
@@ -45,14 +42,9 @@ def main(sites):
         + "|"
     )
     for site in sites:
-        file, field, scale = SITES[site]
-        samples = read_samples(harness.site_data() / site / file, field)
-        samples = replace(samples, values=scale(samples.values))
-        dem = Raster.open(harness.site_data() / site / "dem.tif")
-        covariates, area = (
-            prepare_covariates(CovariateLayers(dem)),
-            choose_area(samples, covariate=dem),
-        )
+        samples, dem = open_site(site)
+        covariates = prepare_covariates(CovariateLayers(dem))
+        area = choose_area(samples, covariate=dem)
         options, found = ForestOptions(), []
         for method, transform in (
             (Refitted(), "none"),

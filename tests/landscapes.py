@@ -1,4 +1,4 @@
-"""Synthetic terrain and samples with a known truth, for the forest's tests and benchmarks."""
+"""Synthetic terrain and samples with a known truth, for tests and benchmarks."""
 
 import numpy as np
 from rasters import NORTH, WEST, write_raster
@@ -62,3 +62,8 @@ def plain_training(count, truth, seed=0, columns=None):
     columns = columns or tuple(Column(name, name) for name in "abcd")
     features = rng.random((count, len(columns)), dtype="f4")
     return Training(Sites(1000 * rng.random((count, 2)), features, columns), truth(features, rng))
+
+
+def coverage(distribution, values, confidence):
+    lower, upper = distribution.interval(confidence)
+    return np.mean((values >= lower) & (values <= upper))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from datasets import read_columns, shared
-from landscapes import plain_training
+from landscapes import coverage, plain_training
 
 from scorpan.core.jobs.job import Job
 from scorpan.core.learn.bootstrap import BootstrapMethod
@@ -88,8 +88,7 @@ def test_every_learner_learns_and_its_intervals_hold(learner, bootstraps):
     expected = truth(testing.sites.features)
     # The best plane leaves 8% of the truth's variance.
     assert np.mean((found.mean - expected) ** 2) < 0.1 * expected.var()
-    lower, upper = found.interval(90)
-    assert 0.86 < np.mean((lower <= testing.values) & (testing.values <= upper)) < 0.94
+    assert 0.86 < coverage(found, testing.values, 90) < 0.94
 
 
 def test_intervals_widen_away_from_clustered_samples():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from landscapes import plain_training
+from landscapes import coverage, plain_training
 from scipy.special import ndtri
 
 from scorpan.core.errors import ScorpanError
@@ -31,11 +31,6 @@ def widening(features, rng):
 
 def with_features(training, features):
     return replace(training, sites=replace(training.sites, features=features))
-
-
-def coverage(distribution, values, confidence):
-    lower, upper = distribution.interval(confidence)
-    return np.mean((values >= lower) & (values <= upper))
 
 
 @pytest.fixture(scope="module")

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 from gstat import wavy
+from landscapes import as_samples
 from numpy.testing import assert_allclose
 from rasters import NORTH, WEST, read_raster
 
 from scorpan.core.data.area import choose_area
-from scorpan.core.data.samples import read_samples
-from scorpan.core.data.table import Table
 from scorpan.core.errors import CancelledError
 from scorpan.core.geostat.search import Search
 from scorpan.core.jobs.job import Feedback, Job
@@ -18,9 +17,7 @@ from scorpan.core.workflows.mapping import MapFiles, MapRequest
 
 def make(folder, count, settings, job, shift=0.0):
     xy, values = wavy(count)
-    x, y = (xy + np.array([WEST, NORTH + shift])).T
-    table = Table({"x": x.tolist(), "y": y.tolist(), "z": values.tolist()})
-    samples = read_samples(table, "z", crs="EPSG:32631")
+    samples = as_samples(xy + np.array([WEST, NORTH + shift]), values)
     files = MapFiles(folder / "mean.tif", folder / "sd.tif")
     request = MapRequest(choose_area(samples, cell_size=25), files)
     result = krige(samples, request, settings, job=job)

@@ -15,7 +15,8 @@ from scorpan.core.geostat.empirical import Lags, empirical_variogram
 from scorpan.core.geostat.fitting import fit_variogram
 from scorpan.core.geostat.kriging import Kriging
 from scorpan.core.geostat.matern import matern
-from scorpan.core.geostat.models import MODELS, Variogram
+from scorpan.core.geostat.models import Variogram
+from scorpan.core.geostat.names import MODELS
 from scorpan.core.geostat.scale_range import scale_range
 from scorpan.core.geostat.spec import VariogramSpec
 from scorpan.core.jobs.job import Job

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from landscapes import coverage
 from scipy.ndimage import gaussian_filter
 
 from scorpan.core.jobs.job import Job
@@ -30,20 +31,19 @@ def coverage_of_the_map(design, seed, widens):
 
     forest = ForestMethod(TreeSettings(100), widens).fit(sampled(design(rng)), Job())
     new = sampled(rng.uniform(0, 60, (1000, 2)))
-    lower, upper = forest.predict(new.sites).interval(90)
-    return np.mean((new.values >= lower) & (new.values <= upper))
+    return coverage(forest.predict(new.sites), new.values, 90)
 
 
-def coverage(design, widens):
+def mean_coverage(design, widens):
     return np.mean([coverage_of_the_map(DESIGNS[design], seed, widens) for seed in range(10)])
 
 
 def test_scattered_samples_keep_their_coverage():
-    assert 0.84 < coverage("scattered", widens=True) < 0.95
+    assert 0.84 < mean_coverage("scattered", widens=True) < 0.95
 
 
 @pytest.mark.parametrize("design", ["clusters", "close cores"])
 def test_widening_restores_the_coverage_that_close_samples_lose(design):
-    widened, plain = coverage(design, widens=True), coverage(design, widens=False)
+    widened, plain = mean_coverage(design, widens=True), mean_coverage(design, widens=False)
     assert widened > 0.84
     assert abs(widened - 0.9) < 0.9 - plain
