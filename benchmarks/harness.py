@@ -76,15 +76,16 @@ def time_command(name: str, command: list, environment: dict | None = None) -> T
         if done.returncode:
             raise RuntimeError(f"{name} failed:\n{done.stdout[-2000:]}\n{done.stderr[-4000:]}")
         said = [line for line in done.stdout.splitlines() if line.startswith(_SECONDS)]
-        seconds = float(said[-1].removeprefix(_SECONDS)) if said else seconds
-        return Timing(name, seconds, int(peak.read()) / 1024)
+        own, _, note = (said[-1].removeprefix(_SECONDS) if said else "").partition(" ")
+        return Timing(name, float(own or seconds), int(peak.read()) / 1024, note)
 
 
 def time_python(name: str, function: Callable, *arguments) -> Timing:
     """`function(*arguments)` of a benchmark module, in a new process.
 
     The function imports and prepares, and returns the work to time as a function without
-    arguments. Arguments travel as JSON, paths as text; answers come back through files.
+    arguments. Arguments travel as JSON, paths as text. Answers come back through files, and text
+    that the work returns is the timing's note.
     """
     module = Path(function.__code__.co_filename).stem
     call = json.dumps([module, function.__name__, arguments], default=str)
@@ -160,6 +161,7 @@ if __name__ == "__main__":
     _module, _function, _arguments = json.loads(sys.argv[1])
     _work = getattr(importlib.import_module(_module), _function)(*_arguments)
     _start = time.perf_counter()
-    _work()
-    print(f"\n{_SECONDS}{time.perf_counter() - _start}", flush=True)
+    _note = _work()
+    _seconds = time.perf_counter() - _start
+    print(f"\n{_SECONDS}{_seconds} {_note if isinstance(_note, str) else ''}", flush=True)
     os._exit(0)  # QGIS crashes when it ends with layers alive.

@@ -1,6 +1,5 @@
 """The forest map and the scale sweep, beside quantile-forest and ranger."""
 
-import harness
 import landscapes as synthetic
 import numpy as np
 from harness import MEUSE, Comparison, Timing, time_processing, time_python, time_r
@@ -219,18 +218,3 @@ def job_forest_large_dem(folder):
         f"Ten times the cells took {timings[1].seconds / timings[0].seconds:.1f} times as long."
     )
     return Comparison("A large DEM through rfmultiscale", "2 GB, 12 times", timings, [], growth)
-
-
-def job_forest_meuse(folder):
-    report = folder / "report.html"
-    outputs = {"OUTPUT": folder / "map.tif", "SD": folder / "sd.tif"}
-    timings = [
-        harness.time_qgis_process(algorithm, **MEUSE_INPUTS, **more, REPORT=report).scaled(
-            1, algorithm
-        )
-        for algorithm, more in (
-            ("rfmultiscale", outputs),
-            ("scalesweep", {"OUTPUT": folder / "a.csv"}),
-        )
-    ]
-    return Comparison("Meuse with defaults and reports", "15 s and 30 s", timings)

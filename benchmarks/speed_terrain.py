@@ -4,7 +4,7 @@ import os
 
 import harness
 import numpy as np
-from harness import MEUSE, Comparison, time_processing, time_python
+from harness import Comparison, time_processing, time_python
 from landscapes import fractal_surface
 from osgeo import gdal
 from rasters import band_names, write_raster
@@ -57,19 +57,6 @@ def job_cubist_bootstraps(folder):
         **{name: folder / f"{name}.tif" for name in ("OUTPUT", "LOWER", "UPPER")},
     )
     return Comparison("50 Cubist bootstraps, validated, on the Hunter grid", "under 60 s", [timing])
-
-
-def job_meuse(folder):
-    common = {"DEM": MEUSE / "dem.tif", "OUTPUT": folder / "a.tif", "REPORT": folder / "a.html"}
-    samples = {"INPUT": MEUSE / "meuse.gpkg", **common}
-    runs = {
-        "terrainpyramid": common,
-        "encodecyclic": {"INPUT": common["DEM"], "OUTPUT": common["OUTPUT"]},
-        "bootstrapmodel": {**samples, "FIELD": "log_zinc", "SD": folder / "sd.tif"},
-        "classmap": {**samples, "FIELD": "soil", "ENTROPY": folder / "entropy.tif"},
-    }
-    timings = [time_processing(name, **settings).scaled(1, name) for name, settings in runs.items()]
-    return Comparison("Meuse with defaults and a report", "5 s; 15 s with a forest", timings)
 
 
 def _core(dem, path, compress):

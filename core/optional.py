@@ -32,14 +32,6 @@ def require(module: str, purpose: str) -> ModuleType:
         ) from error
 
 
-def available(module: str) -> bool:
-    try:
-        require(module, "This")
-    except ScorpanError:
-        return False
-    return True
-
-
 def _how_to_install(top: str) -> str:
     pypi, conda, debian = _PACKAGES[top]
     if conda and Path(sys.prefix, "conda-meta").is_dir():

@@ -69,7 +69,8 @@ class DocumentFormat:
             AttributeError,
             OverflowError,
         ) as error:
-            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+            cause = str(error) if isinstance(error, ValueError) else "a value is of the wrong kind"
+            cause = f"{error} is missing" if isinstance(error, KeyError) else cause
             raise ScorpanError(
                 f"The {self.noun} '{file.name}' is damaged: {cause}. {remedy}"
             ) from error

@@ -90,9 +90,10 @@ class Staging:
             )
 
 
-def check_free_space(folder: PathLike, needed: float, what: str) -> None:
+def check_free_space(path: PathLike, needed: float, what: str) -> None:
     """Refuse before writing `needed` bytes where there is no room for them."""
-    free = shutil.disk_usage(folder).free
+    place = Path(path).resolve()
+    free = shutil.disk_usage(next(filter(Path.exists, (place, *place.parents)))).free
     if needed > free:
         raise ScorpanError(
             f"{what} needs about {needed / 1e6:,.0f} MB, but the disk has {free / 1e6:,.0f} MB "

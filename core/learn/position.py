@@ -20,7 +20,7 @@ def with_position(sites: Sites, origin: np.ndarray) -> Sites:
     angles = np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS
     along = np.round(sites.xy - origin, 3) @ [np.cos(angles), np.sin(angles)]
     columns = [Column(f"axis_{at}", "position", kind="position") for at in range(_DIRECTIONS)]
-    features = np.hstack([sites.features, along], dtype=np.float32)
+    features = np.hstack([sites.features, along]).astype(np.float32)
     return Sites(sites.xy, features, (*sites.columns, *columns))
 
 

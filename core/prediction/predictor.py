@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -79,7 +79,11 @@ class Training:
 
 
 class Predictor(Protocol):
-    """A fitted model. It is shared between threads and sent to cluster workers."""
+    """A fitted model. It is shared between threads and sent to cluster workers.
+
+    One whose errors have no model of their own, as a forest's have not, also has
+    `held_out_errors`: (observed - predicted) / sd of each training sample, predicted without it.
+    """
 
     def predict(self, sites: Sites, *, spread: bool = True) -> Distribution:
         """The predictive distribution at each site; the mean is NaN where there is none.
@@ -95,6 +99,7 @@ class Method(Protocol):
     def fit(self, training: Training, job: Job) -> Predictor: ...
 
 
+@runtime_checkable
 class SelfValidating(Protocol):
     """A predictor that validates without being fitted again, as kriging does."""
 
@@ -103,11 +108,3 @@ class SelfValidating(Protocol):
 
         Samples in fold -1 always train.
         """
-
-
-class KnowsItsErrors(Protocol):
-    """A predictor whose errors have no model of their own, as a forest's have not."""
-
-    @property
-    def held_out_errors(self) -> np.ndarray:
-        """(observed - predicted) / sd of each training sample, predicted without it."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import math
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from numbers import Integral, Real
@@ -16,12 +17,14 @@ from ..jobs.job import Job
 from ..jobs.staging import PathLike
 
 _DPI = 130
+_NUMBER_TEXT = re.compile(r"-?\d[\d,]*\.\d+(e[+-]?\d+)?")
 _STYLE = """
 body { font: 16px/1.55 system-ui, "Segoe UI", "DejaVu Sans", sans-serif; color: #222b2e;
   background: #fff; max-width: 58rem; margin: 2rem auto; padding: 0 1.2rem; }
 h1 { font-size: 1.7rem; line-height: 1.25; margin: 0 0 1rem; }
 h2 { font-size: 1.2rem; margin: 2.2rem 0 .6rem; border-bottom: 1px solid #d5dbd9; }
-h1, p, td, li { overflow-wrap: anywhere; }
+h1, p, li { overflow-wrap: anywhere; }
+td { overflow-wrap: break-word; }
 .lead, .warning { padding: .2rem 1rem; border-left: 4px solid #2a7f62; background: #f0f6f3; }
 .warning { border-color: #c5721b; background: #fdf5ea; margin-top: .6rem; }
 figure { margin: 1.2rem 0; }
@@ -85,7 +88,7 @@ class Page:
     ) -> None:
         """Numbers are rounded and aligned; None is an empty cell."""
         rows = list(rows)
-        numeric = [any(isinstance(row[at], Real) for row in rows) for at in range(len(header))]
+        numeric = [any(_is_number(row[at]) for row in rows) for at in range(len(header))]
         lines = [
             "".join(_cell(tag, cell, right) for cell, right in zip(row, numeric))
             for tag, row in [("th", header), *(("td", row) for row in rows)]
@@ -140,6 +143,10 @@ def _tag(name: str, text: str) -> str:
 def _group(opening: str, item: str, texts: Sequence[str]) -> str:
     content = "\n".join(_tag(item, text) for text in texts)
     return f"<{opening}>{content}</{opening.split()[0]}>" if texts else ""
+
+
+def _is_number(cell: object) -> bool:
+    return isinstance(cell, Real) or bool(_NUMBER_TEXT.fullmatch(str(cell)))
 
 
 def _cell(tag: str, value: object, is_numeric: bool) -> str:

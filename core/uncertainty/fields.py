@@ -44,8 +44,8 @@ class TorusField:
         first, (height, width) = self.lattice.span()
         spectrum = noise.normal((*self.amplitudes.shape, 2)).view(np.complex64)[..., 0]
         spectrum *= self.amplitudes
-        rows = fft.ifft(spectrum, axis=0, norm="forward", overwrite_x=True)[:height]
-        field = fft.irfft(rows, self.size[1], axis=1, norm="forward")[:, :width]
+        rows = fft.ifft(spectrum, axis=0, norm="ortho", overwrite_x=True)[:height]
+        field = fft.irfft(rows, self.size[1], axis=1, norm="ortho")[:, :width]
         at_points = np.empty(0) if self.between is None else self.between.draw(field, noise)
         height, width = self.lattice.shape
         return field[-first[0] :, -first[1] :][:height, :width], at_points
@@ -67,7 +67,7 @@ def gaussian_field(model: Variogram, lattice: Lattice, job: Job) -> Field:
         if -2 * variances[variances < 0].sum() <= tolerance:
             # An inverse real transform counts each column twice, but for these.
             variances[:, 1 : (size[1] + 1) // 2] /= 2
-            amplitudes = np.sqrt(np.maximum(variances, 0)).astype(np.float32)
+            amplitudes = np.sqrt(np.maximum(variances, 0) * size[0] * size[1]).astype(np.float32)
             between = None
             if len(lattice.points):
                 from .between import Between  # It needs slow imports, which most fields do not.
@@ -89,7 +89,7 @@ def _torus_sizes(
         factor, sides = 2.0, np.zeros(2)
         while (sides < whole).any():
             sides = np.minimum(whole, factor * shape)
-            height, width = (fft.next_fast_len(int(min(side, 1e9)), real=True) for side in sides)
+            height, width = (fft.next_fast_len(int(min(side, 1e9)), True) for side in sides)
             yield height, width
             factor *= 1.5
 

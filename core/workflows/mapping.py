@@ -13,10 +13,10 @@ from ..data.samples import Samples
 from ..data.writer import Preview, check_format
 from ..errors import ScorpanError, counted
 from ..jobs.job import Job
-from ..jobs.staging import PathLike
+from ..jobs.staging import PathLike, check_free_space
 from ..prediction.covariates import Covariates
 from ..prediction.distributions import Distribution
-from ..prediction.predictor import Method, Sites
+from ..prediction.predictor import Method, SelfValidating, Sites
 from ..prediction.scores import Predictions
 from ..prediction.transforms import Transform
 from .layers import TILE_SIZE, Layer, write_layers
@@ -65,9 +65,10 @@ class MapRequest:
             raise ScorpanError(f"CONFIDENCE is {self.confidence:g}. Give a percentage such as 90.")
         if self.files.exceedance and self.threshold is None:
             raise ScorpanError("The EXCEEDANCE map needs THRESHOLD, in the field's own units.")
-        for key, path in vars(self.files).items():
-            if path and key != "uncertainty":
-                check_format(path)
+        rasters = [path for key, path in vars(self.files).items() if path and key != "uncertainty"]
+        for path in rasters:
+            check_format(path)
+            check_free_space(path, 4 * self.area.grid.cells * len(rasters), "The map")
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ def map_model(
     area, plan = request.area, request.validation
     with job:
         layers = [*_standard_layers(model.samples.name, request), *own_layers]
-        folds_share = 0.5 if hasattr(model.predictor.inner, "held_out") else 6
+        folds_share = 0.5 if isinstance(model.predictor.inner, SelfValidating) else 6
         tiles_share = min(max(area.grid.cells / 1e5, 1), 100) * bool(layers)
         exporting, validating, mapping, rest = job.split(
             0.1, folds_share * (plan.scheme != "none"), tiles_share, 0.3

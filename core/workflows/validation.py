@@ -15,6 +15,7 @@ from ..geostat.autocorrelation import residual_morans_i
 from ..geostat.empirical import EmpiricalVariogram, empirical_variogram
 from ..jobs.job import Job
 from ..prediction.distributions import Distribution
+from ..prediction.predictor import SelfValidating
 from ..prediction.scores import LEVELS, Predictions, Scores, inside_intervals
 from .model import Model, warn_if_far
 from .splits import Split, ValidationPlan, choose_splits
@@ -90,7 +91,7 @@ def validate(
     job.status("Validating")
     if plan.scheme == "layer" and plan.points is not None:
         return _against_points(model, plan.points, confidence, job)
-    is_closed_form = hasattr(model.predictor.inner, "held_out")
+    is_closed_form = isinstance(model.predictor.inner, SelfValidating)
     choosing, running = job.split(1, 19)
     splits = choose_splits(model.samples, plan, area, choosing, loo_is_free=is_closed_form)
     main, *others = [
@@ -170,7 +171,7 @@ def _hold_out(model: Model, folds: np.ndarray, confidence: float, job: Job) -> H
     def refit(train: np.ndarray, held: np.ndarray, part: Job) -> Distribution:
         return model.method.fit(training.take(train), part).predict(training.sites.take(held))
 
-    if hasattr(predictor.inner, "held_out"):
+    if isinstance(predictor.inner, SelfValidating):
         distribution = predictor.transform.back(predictor.inner.held_out(folds, job))
         outcomes = iter([(np.flatnonzero(folds >= 0), distribution)])
     else:
