@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import ScorpanError, listing
@@ -164,7 +165,7 @@ def _definition(run: Run) -> Definition:
 
 
 def _table(run: Run) -> dict[str, Any]:
-    """Classes that are not all numbers get the codes 1, 2, 3..."""
+    """Classes that are not all whole numbers get the codes 1, 2, 3..."""
     from ..core.workflows.definition import Band
 
     bands, rows = Band.each_of(*run["PROBABILITIES"]), run["VALUES"]
@@ -173,8 +174,10 @@ def _table(run: Run) -> dict[str, Any]:
         one.raster.bands[one.index].name or one.raster.band_names[one.index] for one in bands
     ]
     is_categorical = run["DISTRIBUTION"] == "categorical"
-    if is_categorical and not all(label.removesuffix(".0").isdecimal() for label in labels):
+    if is_categorical and not all(re.fullmatch(r"[+-]?\d+(\.0)?", label) for label in labels):
         values = tuple(map(float, range(1, len(labels) + 1)))
+        codes = (f"{label} = {code:g}" for label, code in zip(labels, values))
+        run.job.info(f"The classes have the codes {listing(codes, len(labels))}.")
     else:
         values = tuple(read_number(label, "VALUES") for label in labels)
     return {

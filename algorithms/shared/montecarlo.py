@@ -46,7 +46,8 @@ def declare_monte_carlo(form: Form, runs: int = 200) -> None:
     form.matrix(
         "CORRELATIONS",
         "Correlations between errors",
-        "Rows of two names and the correlation of their errors at one place.",
+        "Rows of two names and the correlation of their errors at one place. For variables that "
+        "are not normal, it is that of their normal scores.",
         ("Variable", "Other variable", "Correlation"),
         optional=True,
         advanced=True,
@@ -55,8 +56,8 @@ def declare_monte_carlo(form: Form, runs: int = 200) -> None:
     form.raster(
         "TEMPLATE",
         "Template raster",
-        "The results take this raster's grid and nodata mask. Without one they take the grid of "
-        "the first variable that has one.",
+        "The results take this raster's grid and nodata mask. Without one they take the finest "
+        "grid of the variables in use.",
         optional=True,
         advanced=True,
     )

@@ -192,7 +192,7 @@ def _wiring(
     names: Sequence[str],
     fixed: Mapping[str, Any],
 ) -> dict[str, list[str]]:
-    """The variables for each input: as told, else by name, else the one for the only raster."""
+    """The variables for each input: as told, else by name, else the last for the last raster."""
     wiring: dict[str, list[str]] = {}
     for key, name in rows:
         definition, name = _input(algorithm, key), str(name).strip()
@@ -208,19 +208,24 @@ def _wiring(
             )
         wiring.setdefault(definition.name(), []).append(name)
     free = [one for one in _inputs(algorithm) if one.name() not in (*fixed, *wiring)]
-    for name in set(names) - {name for some in wiring.values() for name in some}:
+    for name in _unwired(names, wiring):
         for one in free:
             if _is_called(one, name) and one.type() in (*_RASTER_INPUTS, *_NUMBER_INPUTS):
                 wiring[one.name()] = [name]
-    rasters = [one for one in free if one.type() in _RASTER_INPUTS and not _is_optional(one)]
-    if not wiring and len(names) == len(rasters) == 1:
-        wiring[rasters[0].name()] = list(names)
+    rasters = [one.name() for one in free if one.type() in _RASTER_INPUTS and not _is_optional(one)]
+    rasters = [key for key in rasters if key not in wiring]
+    if len(left := _unwired(names, wiring)) == len(rasters) == 1:
+        wiring[rasters[0]] = left
     if not wiring:
         raise ScorpanError(
             f"Set INPUTS to say which inputs of {algorithm.displayName()} "
             f"({listing((one.name() for one in free), 30)}) take the variables ({listing(names)})."
         )
     return wiring
+
+
+def _unwired(names: Sequence[str], wiring: Mapping[str, Sequence[str]]) -> list[str]:
+    return [name for name in names if not any(name in some for some in wiring.values())]
 
 
 def _result(algorithm: qgis.QgsProcessingAlgorithm, wanted: str) -> str:

@@ -138,13 +138,18 @@ def deliver_summary(run: Run, summary: Summary) -> dict[str, Any]:
 
 
 def read_number(cell: object, name: str) -> float:
-    """From a table's cell, which may have a decimal comma."""
+    """From a table's cell, which may have a decimal comma where that is beyond doubt."""
+    from ...core.data import numbers
+
     try:
-        value = float(str(cell).replace(",", "."))
-    except ValueError:
+        value = float(numbers.read_numbers([cell], name)[0][0])
+    except ScorpanError:
         value = math.nan
-    if not math.isfinite(value):
-        raise ScorpanError(f"{name} has '{cell}' where a number is needed.")
+    if math.isnan(value):
+        raise ScorpanError(
+            f"{name} has '{cell}' where a number is needed. Write it with a decimal point and no "
+            "thousands separator."
+        )
     return value
 
 

@@ -138,7 +138,13 @@ def _add_shares(page: Page, summary: Summary) -> None:
     leader = list(shares)[-1]
     if not np.isfinite(shares[leader]):
         return
-    page.conclude(f"{leader} contributes most: {shares[leader]:.0%} of the variance.")
+    # Shares that differ by less than their Monte Carlo error cannot be ranked.
+    least = shares[leader] * (1 - min(2 / np.sqrt(summary.design.runs), 0.2))
+    if len(close := [name for name in reversed(shares) if shares[name] >= least]) > 1:
+        parts = " and ".join(f"{name} ({shares[name]:.0%})" for name in close)
+        page.conclude(f"{parts} contribute about equally to the variance.")
+    else:
+        page.conclude(f"{leader} contributes most: {shares[leader]:.0%} of the variance.")
     figure, (axes,) = figures.panels(1, height=1.1 + 0.35 * len(shares))
     axes.barh(list(shares), [100 * share for share in shares.values()], color=figures.GREEN)
     axes.set_xlim(0, 100)

@@ -95,11 +95,20 @@ def _of_cells(summary: Summary) -> str:
     if threshold is None:
         return text + "."
     chance = maps["exceedance"][~np.isnan(maps["exceedance"])]
+    above, below = np.mean(chance >= 0.9), np.mean(chance <= 0.1)
+    if not (above or below):
+        return (
+            f"{text}. Whether the threshold of {threshold:g} is exceeded is uncertain everywhere: "
+            "the probability lies between 10 and 90%."
+        )
     return (
         f"{text}. The threshold of {threshold:g} is very likely exceeded (90% or more) on "
-        f"{np.mean(chance >= 0.9):.0%} of the map, and very likely not on "
-        f"{np.mean(chance <= 0.1):.0%}."
+        f"{_part(above)} of the map, and very likely not on {_part(below)} of it."
     )
+
+
+def _part(share: float) -> str:
+    return f"{number(100 * share, 2 if share < 0.99 else 4)}%" if share else "none"
 
 
 def _median(values: np.ndarray) -> float:

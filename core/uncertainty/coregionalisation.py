@@ -7,18 +7,21 @@ parts are factored apart, and both must be positive semi-definite.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..errors import ScorpanError, listing
 from ..geostat.models import Variogram
 from .variable import Variable
 
 _ROUNDING = 1e-10
+_NOTABLE_CHANGE = 0.05
+_NODES = 300
 
 
 class Correlation(NamedTuple):
@@ -48,6 +51,34 @@ def correlated_groups(
     linked = np.linalg.matrix_power(matrix != 0, len(matrix))
     members = [np.flatnonzero(row) for row in np.unique(linked, axis=0)[::-1]]
     return [_group([variables[at] for at in some], matrix[np.ix_(some, some)]) for some in members]
+
+
+def changed_correlations(
+    variables: Sequence[Variable], correlations: Sequence[Correlation]
+) -> Iterator[str]:
+    """A warning for each pair whose values do not have the correlation of their normal scores."""
+    by_name = {variable.name: variable for variable in variables}
+    for first, second, r in correlations:
+        # Equally likely scores, and for each of them those of the other variable.
+        scores = ndtri((np.arange(_NODES) + 0.5) / _NODES)
+        others = np.add.outer(r * scores, np.sqrt(1 - r * r) * scores).ravel()
+        one = np.repeat(_in_one_cell(by_name[first], scores), _NODES)
+        other = _in_one_cell(by_name[second], others)
+        if not (np.ptp(one) > 0 and np.ptp(other) > 0):
+            continue
+        if abs((found := np.corrcoef(one, other)[0, 1]) - r) > _NOTABLE_CHANGE:
+            yield (
+                f"The correlation of {first} and {second} ({r:g}) is that of their normal scores. "
+                f"With their distributions, the values themselves have about {found:.2f}."
+            )
+
+
+def _in_one_cell(variable: Variable, scores: np.ndarray) -> np.ndarray:
+    """Interpolated, as some quantile functions are slow."""
+    cells = np.flatnonzero(variable.marginal.known())
+    nodes = np.linspace(scores.min(), scores.max(), _NODES)
+    values = variable.marginal.of_cell(int(cells[len(cells) // 2])).at(nodes, lambda: None)
+    return np.interp(scores, nodes, values)
 
 
 def _matrix(variables: Sequence[Variable], correlations: Sequence[Correlation]) -> np.ndarray:

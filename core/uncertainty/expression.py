@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Union
 
@@ -55,6 +55,22 @@ class Expression:
     @property
     def needs_grid(self) -> bool:
         return any(isinstance(item, Step) and item.text in TERRAIN for item in self.items)
+
+    def caveats(self, categorical: Collection[str]) -> list[str]:
+        """Why the mean of the runs may mislead. `categorical` names the variables of classes."""
+        last = self.items[-1]
+        if isinstance(last, Step) and last.text == "aspect":
+            return [
+                "Aspect is an angle, but its runs are summarised as plain numbers: 359 and 1 have "
+                "the mean 180, so slopes that face north come out wrong. Propagate aspect_sin and "
+                "aspect_cos instead."
+            ]
+        if isinstance(last, str) and last in categorical:
+            return [
+                f"'{last}' is categorical, so the mean and sd are those of its class codes. For "
+                f"the probability of a class, write {last} == its code."
+            ]
+        return []
 
     def evaluate(
         self, values: Mapping[str, Any], grid: Grid | None = None, check: Check | None = None

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.grid import Grid
+from ..errors import ScorpanError
 from ..terrain.attributes import terrain_attributes
 from ..terrain.names import ATTRIBUTES
 
 TERRAIN = (*ATTRIBUTES[1:], "aspect")
+_LARGEST_EXACT_CODE = 2**24
 
 
 class Function(NamedTuple):
@@ -47,13 +49,31 @@ def _choose(condition: Any, when_true: Any, when_false: Any) -> np.ndarray:
     return np.where(np.isnan(condition), np.nan, np.where(condition != 0, when_true, when_false))
 
 
-_TESTS = {
+def _compare(test: np.ufunc, one: Any, other: Any) -> np.ndarray:
+    """Maps are held as float32, so a cell that holds a number's nearest float32 equals it."""
+    if np.ndim(one) == np.ndim(other):
+        return test(one, other)
+    cells, number = (one, other) if np.ndim(one) else (other, one)
+    same = cells == float(np.float32(number))
+    is_long_code = _LARGEST_EXACT_CODE <= abs(number) < 2**63
+    if is_long_code and test in (np.equal, np.not_equal) and same.any():
+        raise ScorpanError(
+            f"maps are held with about 7 digits, too few to tell {number:.0f} from the codes next "
+            f"to it. Reclassify the map to codes under {_LARGEST_EXACT_CODE:,}."
+        )
+    return np.where(same, test(number, number), test(one, other))
+
+
+_COMPARISONS = {
     "<": np.less,
     "<=": np.less_equal,
     ">": np.greater,
     ">=": np.greater_equal,
     "==": np.equal,
     "!=": np.not_equal,
+}
+_TESTS: dict[str, Any] = {
+    **{name: partial(_compare, test) for name, test in _COMPARISONS.items()},
     "and": np.logical_and,
     "or": np.logical_or,
 }

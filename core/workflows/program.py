@@ -8,7 +8,7 @@ import re
 import shlex
 import shutil
 import signal
-import subprocess
+import subprocess  # nosec B404
 import sys
 import tempfile
 import time
@@ -16,20 +16,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-import numpy as np
-
-from ..data.numbers import is_missing
 from ..data.writer import DRIVERS
 from ..errors import ScorpanError, listing
 from ..jobs.staging import PathLike
 from ..uncertainty.montecarlo import Model, Outcome, Run
+from .program_numbers import LARGEST_TEXT_BYTES, read_program_numbers
 from .run_files import read_outcome, write_variable
 
 _TAG = re.compile(r"\{\{\{\s*([^{}]*?)\s*\}\}\}|\{\{\s*&?\s*([^{}]*?)\s*\}\}")
 _SUFFIX = ".template"
 _RUN_TAG = "run"
 _POLL_SECONDS = 0.1
-_LARGEST_TEXT_BYTES = 50_000_000
 _QUOTED_BYTES = 600
 
 
@@ -104,7 +101,7 @@ class _Runner:
                 raise ScorpanError(f"the program {problem}." + (f" It said: {said}" * bool(said)))
             if result.suffix.lower() in DRIVERS:
                 return read_outcome(run, result, self.program.band)
-            return _read_numbers(result, f"'{name}'" if name else "what the program printed")
+            return read_program_numbers(result, f"'{name}'" if name else "what the program printed")
 
     def _prepare(self, run: Run, folder: Path) -> dict[str, str]:
         """Fill the folder, and give the text for each tag."""
@@ -142,7 +139,7 @@ def _sort_files(files: Sequence[PathLike]) -> tuple[dict[str, str], dict[str, Pa
             raise ScorpanError(f"The file {path} of INPUT_TEMPLATES does not exist.")
         if name in templates or name in copies:
             raise ScorpanError(f"Two INPUT_TEMPLATES would both become '{name}'. Leave one out.")
-        content = path.read_bytes() if path.stat().st_size < _LARGEST_TEXT_BYTES else b""
+        content = path.read_bytes() if path.stat().st_size < LARGEST_TEXT_BYTES else b""
         text = content.decode("utf-8", "surrogateescape")
         if "\0" not in text and _TAG.search(text):
             templates[name] = text
@@ -167,7 +164,8 @@ def _execute(
     """Run it to its end, and say what went wrong, if anything."""
     with open(printed, "wb") as out, open(complaints, "wb") as errors:
         try:
-            process = subprocess.Popen(
+            # Running the user's own program is the job: a list of arguments, and no shell.
+            process = subprocess.Popen(  # nosec B603
                 command,
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
@@ -200,31 +198,3 @@ def _ending(path: Path) -> str:
     with open(path, "rb") as file:
         file.seek(max(path.stat().st_size - _QUOTED_BYTES, 0))
         return file.read(_QUOTED_BYTES).decode("utf-8", "replace").strip()
-
-
-def _read_numbers(path: Path, noun: str) -> Outcome:
-    """Separated by spaces, commas, semicolons or lines, under an optional line of names."""
-    if path.stat().st_size > _LARGEST_TEXT_BYTES:
-        raise ScorpanError(f"{noun} is too large for a list of numbers. Write a raster instead.")
-    lines = path.read_text("utf-8-sig", "replace").splitlines()
-    rows = [re.split(r"\s*[,;]\s*|\s+", line.strip()) for line in lines if line.strip()]
-    header = rows.pop(0) if len(rows) > 1 and all(_number(one) is None for one in rows[0]) else []
-    cells = [cell for row in rows for cell in row]
-    values = [_number(cell) for cell in cells]
-    if None in values or not values:
-        found = f"'{cells[values.index(None)][:40]}'" if values else "nothing"
-        raise ScorpanError(f"{noun} holds {found}, where numbers are needed.")
-    labels: tuple[str, ...] = ()
-    if all(len(row) == len(header) for row in rows):
-        numbers = [f" {row}" for row in range(1, len(rows) + 1)] if len(rows) > 1 else [""]
-        labels = tuple(name.strip('"') + number for number in numbers for name in header)
-    return Outcome(Outcome.of(np.array(values), None).values, labels=labels)
-
-
-def _number(text: str) -> float | None:
-    if is_missing(text):
-        return np.nan
-    try:
-        return float(text.lower().replace("d", "e"))  # Fortran writes 1.5D+03.
-    except ValueError:
-        return None

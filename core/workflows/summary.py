@@ -11,7 +11,7 @@ import numpy as np
 from ..data.grid import Grid, Window
 from ..data.raster import Raster
 from ..data.writer import RasterWriter
-from ..errors import ScorpanError, counted
+from ..errors import ScorpanError, counted, listing
 from ..jobs.job import Job
 from ..limits import Limit
 from ..uncertainty.design import Design
@@ -20,7 +20,7 @@ from ..uncertainty.statistics import LIKELIHOODS, Moments, Series, likelihood, r
 from .spool import Spool
 from .summary_request import Summary, SummaryRequest, quantile_name
 from .uncertain_inputs import SIMULATED_CELLS
-from .zone_totals import KEPT_VALUES, ZoneStatistics, ZoneTotals
+from .zone_totals import AREA_TOLERANCE, KEPT_VALUES, ZoneStatistics, ZoneTotals
 
 STACKED_RUNS = Limit("bands", 65_535, "Use fewer RUNS.")
 
@@ -211,9 +211,24 @@ class _Collector:
                 "value, as the root of a negative number would. The statistics there are of the "
                 "other runs, and may be biased. The MISSING output counts them."
             )
-        if zones is not None and (empty := int(np.sum(zones.area == 0))):
-            self._job.warn(f"The map has no value in {counted(empty, 'zone')}.")
+        if zones is not None:
+            _announce_short_zones(zones, self._job)
         return cells
+
+
+def _announce_short_zones(zones: ZoneStatistics, job: Job) -> None:
+    def named(which: np.ndarray) -> str:
+        numbers = listing(np.flatnonzero(which) + 1)
+        return f"{counted(int(which.sum()), 'zone')} (in the layer's order: {numbers})"
+
+    if (empty := zones.area == 0).any():
+        job.warn(f"The map has no value in {named(empty)}.")
+    if (short := ~empty & (zones.coverage < 1 - AREA_TOLERANCE - 1e-9)).any():
+        job.warn(
+            f"The map has values in under {1 - AREA_TOLERANCE:.0%} of the area of {named(short)}, "
+            f"down to {100 * zones.coverage[short].min():.2g}%. Their totals and averages are of "
+            "that part only."
+        )
 
 
 def _write_tiles(
