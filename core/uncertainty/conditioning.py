@@ -52,6 +52,18 @@ class KrigingErrors:
             predictor, variogram, lattice, gaussian_field(variogram, lattice, job), cells, sites
         )
 
+    def kriged_map(self, job: Job) -> np.ndarray:
+        """The map whose errors these are."""
+        mean = np.full(self.lattice.cells, np.nan, dtype=np.float32)
+
+        def fill(start: int) -> None:
+            some = slice(start, start + _CELLS_A_STEP)
+            found = self.predictor.predict(self.sites.take(some), spread=False)
+            mean[self.cells[some]] = found.mean
+
+        list(job.map(fill, range(0, len(self.cells), _CELLS_A_STEP)))
+        return mean.reshape(self.lattice.shape)
+
     def draw(self, noises: Sequence[Noise], check: Check) -> np.ndarray:
         """One field for each noise. They are kriged together, as the weights are the cost."""
         errors = np.empty((len(noises), self.lattice.cells), dtype=np.float32)

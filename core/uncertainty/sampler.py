@@ -102,8 +102,7 @@ class Sampler:
             if set(group.names).isdisjoint(names) or not has_scores:
                 continue
             if isinstance(dependence, Regions):
-                draws = Noise(self.design, run, name).normal((dependence.numbers.max() + 1,))
-                scores[name] = np.append(draws, np.float32("nan"))[dependence.numbers]
+                scores[name] = dependence.draw(Noise(self.design, run, name))
             else:
                 scores |= self._mixed(group, field, run, () if dependence is None else self.shape)
         return scores
@@ -121,12 +120,16 @@ class Sampler:
 
     def _mixed(self, group: Group, field: Field | None, run: int, shape: tuple[int, ...]) -> Values:
         mixed = np.zeros((len(group.names), *shape), dtype=np.float32)
+        # Nuggets can only be correlated on common cells, and the largest understate no error.
+        own_cells = filter(None, (self.variables[name].own_cells for name in group.names))
+        largest = min(own_cells, key=lambda cells: cells.count, default=None)
         for name, structured, nugget in zip(group.names, group.structured.T, group.nugget.T):
             noise = Noise(self.design, run, name)
             if field is not None and structured.any():
                 mixed += np.multiply.outer(structured.astype(np.float32), field.draw(noise)[0])
             if nugget.any():
-                mixed += np.multiply.outer(nugget.astype(np.float32), noise.normal(shape))
+                white = largest.draw(noise) if largest else noise.normal(shape)
+                mixed += np.multiply.outer(nugget.astype(np.float32), white)
         return dict(zip(group.names, mixed))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Union
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from ..errors import ScorpanError
 from ..geostat.models import Variogram
 from .conditioning import KrigingErrors
+from .design import Noise
 from .marginals import Parametric, Tabulated
 from .names import CORRELOGRAMS
 
@@ -30,6 +32,14 @@ class Regions:
         numbers[known] = np.unique(codes[known], return_inverse=True)[1]
         return cls(numbers)
 
+    @cached_property
+    def count(self) -> int:
+        return int(self.numbers.max()) + 1
+
+    def draw(self, noise: Noise) -> np.ndarray:
+        """Standard normal scores at the cells."""
+        return np.append(noise.normal((self.count,)), np.float32("nan"))[self.numbers]
+
 
 @dataclass(frozen=True)
 class Realisations:
@@ -44,9 +54,12 @@ Dependence = Union[None, Variogram, Regions, KrigingErrors, Realisations]
 
 @dataclass(frozen=True)
 class Variable:
+    """`own_cells` are those it was defined on, if larger than the grid's: each has one nugget."""
+
     name: str
     marginal: Parametric | Tabulated
     dependence: Dependence = None
+    own_cells: Regions | None = None
 
     @property
     def is_number(self) -> bool:

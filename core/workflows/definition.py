@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Union
 
 import numpy as np
 
-from ..data.crs import Frame, transform
-from ..data.grid import Grid, Window
+from ..data.crs import Frame, near_longitude, transform
+from ..data.grid import EDGE, Grid, Window
 from ..data.raster import Raster, Resampling
+from ..data.resampling import places_on
 from ..errors import ScorpanError
 from ..geostat.models import Variogram
 from ..jobs.job import Job
@@ -23,10 +24,12 @@ from ..uncertainty.lattice import Lattice
 from ..uncertainty.marginals import Parametric, Tabulated, Value
 from ..uncertainty.names import STACKED, TABULATED, check_name, used_parameters
 from ..uncertainty.statistics import ratio
-from ..uncertainty.variable import Dependence, Realisations, Regions, Variable
+from ..uncertainty.variable import Realisations, Regions, Variable
 
 if TYPE_CHECKING:
     from ..geostat.kriging import Kriging
+
+_SAME_CELL_SIZE = 1.05  # Another CRS changes a cell's size a little.
 
 
 @dataclass(frozen=True)
@@ -164,14 +167,39 @@ class Definition:
                 f"'{self.name}' varies from cell to cell, but no input gives a grid. Set TEMPLATE "
                 "to a raster, or define it as a plain number, without RANGE."
             )
-        dependence: Dependence
+        own = self.grid or grid
         if isinstance(source, Band):
-            dependence = Regions.of(source.read(grid, job, "nearest"))
-        elif isinstance(source, Conditioning):
-            dependence = _kriging_errors(source, grid, marginal.known(), job)
-        else:
-            dependence = source
-        return Variable(self.name, marginal, dependence)
+            return Variable(self.name, marginal, Regions.of(source.read(grid, job, "nearest")))
+        if isinstance(source, Conditioning):
+            errors = _kriging_errors(source, grid, marginal.known(), job)
+            if isinstance(marginal, Parametric) and own.window_of(grid, grid.whole) is None:
+                # The errors are those of kriging these cells, so the mean must be too.
+                marginal = replace(marginal, parameters={"mean": errors.kriged_map(job), "sd": 1.0})
+            return Variable(self.name, marginal, errors)
+        has_larger_cells = source.nugget and is_coarser(own, grid)
+        own_cells = _own_cells(own, grid, job) if has_larger_cells else None
+        return Variable(self.name, marginal, source, own_cells)
+
+
+def cell_side(grid: Grid) -> float:
+    """In metres, which a grid without a CRS is taken to be in."""
+    return grid.cell_metres if grid.crs else float(np.sqrt(grid.cell_width * grid.cell_height))
+
+
+def is_coarser(grid: Grid, other: Grid) -> bool:
+    return cell_side(grid) > _SAME_CELL_SIZE * cell_side(other)
+
+
+def _own_cells(own: Grid, grid: Grid, job: Job) -> Regions:
+    """The cells of `own`, continued beyond its edges, as regions of `grid`."""
+    codes = np.empty(grid.shape)
+    for window in grid.tiles(512):
+        job.check()
+        xy = transform(grid.centres(window), grid.crs, own.crs)
+        xy = near_longitude(xy, own.crs, own.bounds.centre[0])
+        rows, columns = np.floor(np.add(places_on(own, xy), EDGE))
+        codes[window.slices] = (rows * 2**26 + columns).reshape(window.shape)
+    return Regions.of(codes)
 
 
 def _mean(maps: Iterable[Value]) -> np.ndarray:
