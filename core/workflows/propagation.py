@@ -15,7 +15,7 @@ from ..data.raster import Raster
 from ..data.writer import RasterWriter
 from ..errors import ScorpanError, counted
 from ..jobs.job import Job
-from ..jobs.staging import PathLike
+from ..jobs.staging import PathLike, check_free_space
 from ..uncertainty.expression import Expression
 from ..uncertainty.montecarlo import Model, Outcome, Run, each_draw, each_result
 from ..uncertainty.names import expression_name
@@ -23,7 +23,13 @@ from ..uncertainty.sampler import Sampler
 from .definition import Band
 from .summary import run_names, split_for_summary, summarise_runs
 from .summary_request import Summary, SummaryRequest
-from .uncertain_inputs import SIMULATED_CELLS, UncertainInputs, check_alignment, known_cells
+from .uncertain_inputs import (
+    UncertainInputs,
+    check_alignment,
+    check_size,
+    known_cells,
+    warn_of_gaps,
+)
 
 
 @dataclass(frozen=True)
@@ -47,22 +53,24 @@ def propagate(
     takes the variables by name and gives a map, a number or several; or a `Model`.
     """
     job, request = job or Job(), request or SummaryRequest()
-    grid = inputs.grid or next((layer.grid for layer in layers), None)
     with job:
         reading, preparing, rest = job.split(0.2, 0.5, 10)
         running, writing = split_for_summary(rest, request)
         certain: dict[str, np.ndarray] = {}
         if isinstance(model, str):
-            model, certain = _expression_model(model, inputs, layers, grid, reading)
-        elif not isinstance(model, Model):
-            name = getattr(model, "__name__", "")
-            model = Model(_Function(model), inputs.names, f"the function {name}".strip())
+            model, certain, grid = _expression_model(model, inputs, layers, request, reading)
+        else:
+            if not isinstance(model, Model):
+                name = getattr(model, "__name__", "")
+                model = Model(_Function(model), inputs.names, f"the function {name}".strip())
+            grid = inputs.grid_for(model.names, layers)
         sampler = inputs.sampler(model.names, grid, preparing)
-        known = [known_cells(sampler.variables[name]) for name in model.names]
-        known += [~np.isnan(values) for values in certain.values()]
+        known = {name: known_cells(sampler.variables[name]) for name in model.names}
+        known |= {name: ~np.isnan(values) for name, values in certain.items()}
+        mask = None
         if inputs.template is not None and grid is not None:
-            known.append(~np.isnan(Band(inputs.template).read(grid, reading)))
-            model = replace(model, compute=_Masked(model.compute, known[-1]))
+            mask = ~np.isnan(Band(inputs.template).read(grid, reading))
+            model = replace(model, compute=_Masked(model.compute, mask))
         alone = request.shares or bool(request.files.contributions)
         if alone and not model.names:
             raise ScorpanError("CONTRIBUTIONS needs a model that uses an uncertain variable.")
@@ -70,7 +78,7 @@ def propagate(
         results = each_result(sampler, model, running, alone=alone)
         summary = summarise_runs(results, inputs.design, request, writing, model.names)
         if grid is not None and summary.grid == grid:
-            _warn_of_empty_cells(summary, known, job)
+            _warn_of_empty_cells(summary, known, mask, job)
     return Propagation(inputs, model.description, sampler, summary)
 
 
@@ -86,10 +94,12 @@ def simulate(inputs: UncertainInputs, folder: PathLike, job: Job | None = None) 
         raise ScorpanError("Two VARIABLES differ only in case, so they would share a file.")
     for path in paths.values():
         _refuse_to_replace(path)
+    own_grid = inputs.grid_for(inputs.names)
+    grid = own_grid or Grid(0, 1, 1, 1, 1, 1)
+    _check_room(folder, grid, len(paths) * len(bands))
     with job, contextlib.ExitStack() as files:
         preparing, running = job.split(1, 20)
-        sampler = inputs.sampler(inputs.names, inputs.grid, preparing)
-        grid = inputs.grid or Grid(0, 1, 1, 1, 1, 1)
+        sampler = inputs.sampler(inputs.names, own_grid, preparing)
         mask = np.zeros(grid.shape, dtype=np.float32)
         if inputs.template is not None:
             mask *= Band(inputs.template).read(grid, preparing)
@@ -102,6 +112,12 @@ def simulate(inputs: UncertainInputs, folder: PathLike, job: Job | None = None) 
             for name, writer in writers.items():
                 writer.write(grid.whole, values[name] + mask, run)
     return paths
+
+
+def _check_room(path: PathLike, grid: Grid, bands: int) -> None:
+    """Before the variables are read, which takes long on a grid that large."""
+    check_size(grid)
+    check_free_space(path, 4 * grid.cells * bands, f"A stack of {bands:,} realisations")
 
 
 def _refuse_to_replace(path: Path) -> None:
@@ -148,15 +164,21 @@ class _Masked:
 
 
 def _expression_model(
-    text: str, inputs: UncertainInputs, layers: Sequence[Raster], grid: Grid | None, job: Job
-) -> tuple[Model, dict[str, np.ndarray]]:
-    """The model, and the values of the layers that it uses."""
+    text: str, inputs: UncertainInputs, layers: Sequence[Raster], request: SummaryRequest, job: Job
+) -> tuple[Model, dict[str, np.ndarray], Grid | None]:
+    """The model, the values of the layers that it uses, and the grid of its results."""
     bands = _layer_names(layers)
     classes: dict[str, list[float]] = {}
     for variable in inputs.variables:
         for label, code in zip(variable.classes, variable.values):
             classes.setdefault(label, []).append(code)
     expression = Expression.of(text, list(dict.fromkeys([*inputs.names, *bands])), classes)
+    for caveat in expression.caveats([one.name for one in inputs.variables if one.classes]):
+        job.warn(caveat)
+    used = {id(band.raster) for name in expression.names for band in bands.get(name, ())}
+    grid = inputs.grid_for(expression.names, [one for one in layers if id(one) in used] or layers)
+    if grid is not None and request.files.realisations:
+        _check_room(request.files.realisations, grid, inputs.design.runs)
     if expression.needs_grid and grid is None:
         raise ScorpanError("Terrain attributes need a map, but every input is a plain number.")
     certain = {}
@@ -169,7 +191,8 @@ def _expression_model(
         if grid is not None:
             certain[name] = _read_layer(name, bands[name][0], grid, job)
     names = tuple(name for name in inputs.names if name in expression.names)
-    return Model(_Algebra(expression, certain), names, f"the expression {text.strip()}"), certain
+    model = Model(_Algebra(expression, certain), names, f"the expression {text.strip()}")
+    return model, certain, grid
 
 
 def _layer_names(layers: Sequence[Raster]) -> dict[str, list[Band]]:
@@ -184,16 +207,19 @@ def _layer_names(layers: Sequence[Raster]) -> dict[str, list[Band]]:
 
 def _read_layer(name: str, band: Band, grid: Grid, job: Job) -> np.ndarray:
     """A layer may hold classes or angles, so its values are never blended."""
-    SIMULATED_CELLS.check(grid.cells, f"'{name}'")
+    check_size(grid)
     job.protect(band.raster.path)
     values = band.read(grid, job, "nearest")
     check_alignment(name, band.raster.grid, grid, ~np.isnan(values), job)
     return values
 
 
-def _warn_of_empty_cells(summary: Summary, known: Sequence[np.ndarray], job: Job) -> None:
+def _warn_of_empty_cells(
+    summary: Summary, known: Mapping[str, np.ndarray], mask: np.ndarray | None, job: Job
+) -> None:
     empty = np.isnan(summary.maps["mean"])
-    for cells in known:
+    warn_of_gaps(empty, known, mask, job)
+    for cells in (*known.values(), np.True_ if mask is None else mask):
         empty &= cells
     if count := int(empty.sum()):
         job.warn(f"At {counted(count, 'cell')} the inputs have values, but no run gave a result.")

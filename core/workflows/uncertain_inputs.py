@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,22 +10,24 @@ import numpy as np
 from ..data.grid import Grid
 from ..data.raster import Raster
 from ..errors import ScorpanError, listing
+from ..geostat.models import Variogram
 from ..jobs.job import Job
 from ..limits import Limit
-from ..uncertainty.coregionalisation import Correlation
+from ..uncertainty.coregionalisation import Correlation, changed_correlations
 from ..uncertainty.design import Design
 from ..uncertainty.sampler import Sampler
 from ..uncertainty.variable import Regions, Variable
-from .definition import Definition
+from .definition import Definition, cell_side, is_coarser
 
 SIMULATED_CELLS = Limit(
     "cells", 40_000_000, "Each run is a whole map. Use a coarser or smaller one (TEMPLATE)."
 )
+_MOST_LOST = 0.1
 
 
 @dataclass(frozen=True)
 class UncertainInputs:
-    """`template` gives the grid and the cells that count; else the first raster gives the grid."""
+    """`template` gives the grid and the cells that count; else see `grid_for`."""
 
     variables: Sequence[Definition]
     design: Design = field(default_factory=Design)
@@ -50,11 +52,14 @@ class UncertainInputs:
     def names(self) -> tuple[str, ...]:
         return tuple(variable.name for variable in self.variables)
 
-    @property
-    def grid(self) -> Grid | None:
+    def grid_for(self, names: Collection[str], layers: Sequence[Raster] = ()) -> Grid | None:
+        """The finest grid of the named variables; else the first of the layers, or of the rest."""
         if self.template is not None:
             return self.template.grid
-        return next((one.grid for one in self.variables if one.grid), None)
+        used = [one.grid for one in self.variables if one.grid and one.name in names]
+        finest = [grid for grid in used if not any(is_coarser(grid, other) for other in used)]
+        others = [one.grid for one in self.variables if one.grid]
+        return next(iter([*finest, *(layer.grid for layer in layers), *others]), None)
 
     def sampler(self, names: Collection[str], grid: Grid | None, job: Job) -> Sampler:
         """For the named variables, and for those that are correlated with any."""
@@ -63,7 +68,7 @@ class UncertainInputs:
             for band in definition.bands:
                 job.protect(band.raster.path)
         if grid is not None:
-            SIMULATED_CELLS.check(grid.cells, f"A grid of {grid.width:,} by {grid.height:,} cells")
+            check_size(grid)
         if unused := [name for name in self.names if name not in names]:
             job.warn(f"The model does not use {listing(unused)}.")
         needed = {*names, *(name for pair in self.correlations for name in pair[:2])}
@@ -74,7 +79,14 @@ class UncertainInputs:
         definitions = [one for one in self.variables if one.name in needed]
         *reading, embedding = job.split(*[1] * (len(definitions) + 1))
         variables = [_placed(one, grid, part) for one, part in zip(definitions, reading)]
-        return Sampler.of(variables, self.correlations, grid, self.design, embedding)
+        sampler = Sampler.of(variables, self.correlations, grid, self.design, embedding)
+        for warning in changed_correlations(variables, self.correlations):
+            job.warn(warning)
+        return sampler
+
+
+def check_size(grid: Grid) -> None:
+    SIMULATED_CELLS.check(grid.cells, f"A grid of {grid.width:,} by {grid.height:,} cells")
 
 
 def known_cells(variable: Variable) -> np.ndarray:
@@ -91,12 +103,40 @@ def check_alignment(name: str, own: Grid, grid: Grid, known: np.ndarray, job: Jo
             f"'{name}' covers {own.describe()}, and has no value on the grid of the results, "
             f"which covers {grid.describe()}. Check the CRS and the extent of each input."
         )
-    if own.window_of(grid, grid.whole) is None:
-        job.info(f"'{name}' was resampled to the grid of the results.")
+    if own.window_of(grid, grid.whole) is not None:
+        return
+    sizes = f"from cells of {cell_side(own):,.4g} m to the results' {cell_side(grid):,.4g} m"
+    if is_coarser(grid, own):
+        job.warn(f"'{name}' was resampled {sizes}, and loses detail. Set TEMPLATE to keep it.")
+    else:
+        job.info(f"'{name}' was resampled {sizes}.")
+
+
+def warn_of_gaps(
+    empty: np.ndarray, known: Mapping[str, np.ndarray], mask: np.ndarray | None, job: Job
+) -> None:
+    """Name the inputs that cost the results many cells of the `mask`, or of the other inputs."""
+    maps = {name: cells for name, cells in known.items() if cells.ndim}
+    wanted = np.any(list(maps.values()), axis=0) if mask is None else mask
+    whose = "that other inputs cover" if mask is None else "of TEMPLATE"
+    for name, cells in maps.items():
+        share = np.sum(wanted & empty & ~cells) / max(int(wanted.sum()), 1)
+        if share > _MOST_LOST:
+            job.warn(
+                f"'{name}' has no value in {share:.0%} of the cells {whose}, so the maps, "
+                "averages and totals leave those out."
+            )
 
 
 def _placed(definition: Definition, grid: Grid | None, job: Job) -> Variable:
     variable = definition.on(grid, job)
-    if grid and definition.grid:
-        check_alignment(definition.name, definition.grid, grid, known_cells(variable), job)
+    if grid and (own := definition.grid):
+        check_alignment(definition.name, own, grid, known_cells(variable), job)
+        model = variable.dependence
+        if isinstance(model, Variogram) and model.nugget and is_coarser(grid, own):
+            job.warn(
+                f"Each cell of the results takes the independent error of one cell of "
+                f"'{definition.name}', so the sd of averages and totals is up to "
+                f"{cell_side(grid) / cell_side(own):.3g} times too large."
+            )
     return variable
