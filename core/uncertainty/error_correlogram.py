@@ -37,6 +37,10 @@ class ShortRange(NamedTuple):
     lags: np.ndarray
     correlations: np.ndarray
 
+    def before_threshold(self) -> ShortRange:
+        """Those of a normal field that has these once it is cut at its median: the arcsine law."""
+        return ShortRange(self.lags, np.sin(np.pi / 2 * self.correlations))
+
 
 def held_out_correlogram(xy: np.ndarray, errors: np.ndarray, job: Job) -> Variogram:
     """Of standardised errors."""
@@ -59,12 +63,12 @@ def short_range(xy: np.ndarray, values: np.ndarray, predict: Predict, job: Job) 
     so that of kriging errors, where the same nugget is on both sides of the ratio, is the floor.
     """
     places = np.unique(xy, axis=0)
-    random = np.random.default_rng(0)
-    starts = places[random.integers(len(places), size=_PROBES)]
+    generator = np.random.default_rng(0)
+    starts = places[generator.integers(len(places), size=_PROBES)]
     distances, neighbours = cKDTree(places).query(starts, min(_NEIGHBOURS + 1, len(places)))
-    probes = starts + random.random((_PROBES, 1)) * (places[neighbours[:, -1]] - starts)
+    probes = starts + generator.random((_PROBES, 1)) * (places[neighbours[:, -1]] - starts)
     lags = np.median(distances[:, -1]) * (np.arange(_LAGS) + 0.5) / _LAGS
-    angles = random.uniform(0, 2 * np.pi, _PROBES)
+    angles = generator.uniform(0, 2 * np.pi, _PROBES)
     offsets = np.multiply.outer(
         np.append(0, lags), np.column_stack([np.cos(angles), np.sin(angles)])
     )

@@ -185,10 +185,8 @@ def _layers(
     if files.uncertainty:
         from .map_uncertainty import export_classes
 
-        name, errors = request.name or samples.name, model.forest.held_out_errors(model.training)
-        layers += export_classes(
-            files.uncertainty, name, samples.classes, codes, _probabilities, job, errors
-        )
+        name = request.name or samples.name
+        layers += export_classes(files.uncertainty, name, model, codes, _probabilities, job)
     return layers
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,16 +13,20 @@ from ..geostat.kriging import KrigingPredictor, Solver
 from ..geostat.models import Variogram
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..prediction.distributions import Distribution
-from ..prediction.predictor import Sites, Training
+from ..prediction.distributions import Distribution, Normal
+from ..prediction.predictor import Sites
 from ..prediction.transforms import BackTransformed
-from ..uncertainty.error_correlogram import combined, held_out_correlogram, short_range
+from ..uncertainty.error_correlogram import Predict, combined, held_out_correlogram, short_range
+from ..uncertainty.matching import matching_normal
 from ..uncertainty.names import expression_name
 from . import variable_file
 from .layers import Layer
 from .mapping import MapRequest
-from .model import Model
+from .model import Locator, Model
 from .variable_file import companion, correlogram_content, reference
+
+if TYPE_CHECKING:
+    from .class_validation import ClassModel
 
 
 def export_uncertainty(model: Model, request: MapRequest, job: Job) -> list[Layer]:
@@ -33,7 +37,8 @@ def export_uncertainty(model: Model, request: MapRequest, job: Job) -> list[Laye
     label = transform.label(model.samples.name)
     raster = companion(path, "map")
     points = predictor.solver if isinstance(predictor, BlockPredictor) else None
-    layers = [Layer("uncertainty", raster, (label, f"sd of {label}"), _CentreAndSpread(points))]
+    values = _CentreAndSpread(points) if isinstance(predictor, KrigingPredictor) else _like_normal
+    layers = [Layer("uncertainty", raster, (label, f"sd of {label}"), values)]
     if isinstance(predictor, KrigingPredictor):
         drift = companion(path, "drift") if predictor.method.drift.external else None
         dependence = variable_file.kriging_content(
@@ -54,19 +59,15 @@ def export_uncertainty(model: Model, request: MapRequest, job: Job) -> list[Laye
 def export_classes(
     path: PathLike,
     name: str,
-    classes: Sequence[str],
+    model: ClassModel,
     codes: Sequence[float],
     probabilities: Callable[[Any, Sites], np.ndarray],
     job: Job,
-    errors: Training,
 ) -> list[Layer]:
-    """The same for a class map, whose `probabilities` are shaped (sites, classes).
-
-    `errors` are the normal scores at which held-out samples would have drawn their own class.
-    """
-    raster = companion(path, "probabilities")
+    """The same for a class map, whose `probabilities` are shaped (sites, classes)."""
+    raster, classes = companion(path, "probabilities"), model.samples.classes
     bands = [reference(raster, index) for index in range(len(classes))]
-    dependence = _announced(held_out_correlogram(errors.sites.xy, errors.values, job), job)
+    dependence = _announced(_class_correlogram(model, job), job)
     variable_file.write_tabulated(path, _name(name, job), classes, codes, bands, dependence, job)
     return [Layer("uncertainty", raster, tuple(classes), probabilities)]
 
@@ -83,6 +84,11 @@ class _CentreAndSpread:
         return np.column_stack([found.mean, found.sd])
 
 
+def _like_normal(found: Distribution, _sites: Sites) -> np.ndarray:
+    found = matching_normal(found) if isinstance(found, BackTransformed) else found
+    return np.column_stack([found.mean, found.sd])
+
+
 def _covariates(_found: Distribution, sites: Sites) -> np.ndarray:
     return sites.features
 
@@ -94,19 +100,38 @@ def _name(wanted: str, job: Job) -> str:
 
 
 def _error_correlogram(model: Model, job: Job) -> Variogram:
-    predictor, frame = model.predictor.inner, model.locator.frame
-
-    def predict(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        sites, usable = model.locator.sites(xy / frame.unit, frame.crs, job.quiet())
-        mean, sd = np.full((2, len(xy)), np.nan)
-        if usable.any():
-            found = predictor.predict(sites.take(usable))
-            mean[usable], sd[usable] = found.mean, found.sd
-        return mean, sd
-
+    predictor = model.predictor.inner
+    predict = _anywhere(predictor.predict, model.locator, job)
     xy, values = model.training.sites.xy, model.predictor.transform.forward(model.training.values)
     errors = predictor.held_out_errors  # type: ignore[attr-defined]
     return combined(held_out_correlogram(xy, errors, job), short_range(xy, values, predict, job))
+
+
+def _class_correlogram(model: ClassModel, job: Job) -> Variogram:
+    """Over short distances, from the errors in the presence of the commonest class."""
+    xy, values = model.training.sites.xy, model.training.values
+    commonest = np.bincount(values.astype(int)).argmax()
+
+    def presence(sites: Sites) -> Normal:
+        chance = model.forest.probabilities(sites)[:, commonest]
+        return Normal(chance, np.sqrt(np.maximum(chance * (1 - chance), 0)))
+
+    predict = _anywhere(presence, model.locator, job)
+    short = short_range(xy, (values == commonest).astype(float), predict, job)
+    errors = model.forest.held_out_errors(model.training).values
+    return combined(held_out_correlogram(xy, errors, job), short.before_threshold())
+
+
+def _anywhere(at_sites: Callable[[Sites], Distribution], locator: Locator, job: Job) -> Predict:
+    def predict(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        sites, usable = locator.sites(xy / locator.frame.unit, locator.frame.crs, job.quiet())
+        mean, sd = np.full((2, len(xy)), np.nan)
+        if usable.any():
+            found = at_sites(sites.take(usable))
+            mean[usable], sd[usable] = found.mean, found.sd
+        return mean, sd
+
+    return predict
 
 
 def _announced(correlogram: Variogram, job: Job) -> dict[str, Any]:
@@ -117,8 +142,9 @@ def _announced(correlogram: Variogram, job: Job) -> dict[str, Any]:
             "variable carries it."
         )
     else:
-        job.info(
+        job.warn(
             "The map's errors show no spatial correlation, so the uncertain variable's cells are "
-            "independent."
+            "independent. Averages and areas will look too certain if there are patches smaller "
+            "than the gaps between the samples."
         )
     return correlogram_content(correlogram)

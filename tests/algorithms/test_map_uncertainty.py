@@ -91,6 +91,18 @@ def test_a_map_in_another_crs_than_its_samples(site):
     assert_same_distribution(kriged, simulated(kriged))
 
 
+@pytest.mark.parametrize("cells", [(10, 40), (40, 10)])
+def test_a_kriged_variable_on_another_grid_is_kriged_there(site, tmp_path, cells):
+    own, other = (
+        {"TEMPLATE": write_raster(tmp_path / f"{c}.tif", np.ones((200 // c, 240 // c)), cell=c)}
+        for c in cells
+    )
+    kriged, there = (
+        run("ordinarykriging", **(site[0] | grid), **SPHERICAL, **MAPS) for grid in (own, other)
+    )
+    assert_same_distribution(there, simulated(kriged, runs=3000, **other), 3000)
+
+
 def test_a_forest_carries_its_spread_whatever_the_validation():
     pytest.importorskip("sklearn")
     settings = {"INPUT": MEUSE / "meuse.gpkg", "FIELD": "log_zinc", "DEM": MEUSE / "dem.tif"}
@@ -120,3 +132,31 @@ def test_a_forest_gives_honest_intervals_for_field_averages(tmp_path):
         averages = soil.reshape(5, 12, 5, 12).mean(axis=(1, 3)).ravel()
         errors += list((averages - column(found, "mean")) / column(found, "sd"))
     assert 0.6 < np.sqrt(np.mean(np.square(errors))) < 1.4
+
+
+def test_a_forest_on_logarithms_has_the_mean_and_sd_of_its_own_map(site):
+    pytest.importorskip("sklearn")
+    samples, xy, values = site
+    layer = point_layer(xy, clay=np.exp(values - np.random.default_rng(0).exponential(1, 40)))
+    settings = {"INPUT": layer, "FIELD": "clay", "DEM": samples["TEMPLATE"], "TRANSFORM": "log"}
+    mapped = run("rfmultiscale", **settings, TREES=40, **MAPS)
+    runs = simulated(mapped)
+    for own, drawn, tolerance in (("OUTPUT", "MEAN", 0.02), ("SD", "SD", 0.05)):
+        ratio = read_raster(runs[drawn]) / read_raster(mapped[own])
+        assert ratio.mean() == pytest.approx(1, abs=tolerance)
+
+
+def test_a_class_map_gives_honest_intervals_for_areas(tmp_path):
+    """With the held-out errors' correlogram alone, these errors are some four sds wide."""
+    pytest.importorskip("sklearn")
+    grid, errors = grid_of(60, 60), []
+    parts = [unit_normal(name, correlogram("gaussian", 80)) for name in ("relief", "soil")]
+    for seed, (relief, soil) in enumerate(zip(*draws(parts, grid, 6).values())):
+        cells = np.random.default_rng(seed).choice(3600, 80, replace=False)
+        classes = np.where(soil.ravel()[cells] > 0, "peat", "sand").tolist()
+        settings = {"INPUT": point_layer(grid.centres(grid.whole)[cells], soil=classes)}
+        settings |= {"DEM": write_raster(tmp_path / f"dem{seed}.tif", 10 * relief), "CV": "none"}
+        mapped = run("classmap", **settings, FIELD="soil", TREES=50, UNCERTAINTY=TEMPORARY)
+        found = simulated(mapped, 'soil == "peat"', 100)
+        errors.append((np.mean(soil > 0) - found["RESULT_MEAN"]) / found["RESULT_SD"])
+    assert 0.3 < np.sqrt(np.mean(np.square(errors))) < 1.6
