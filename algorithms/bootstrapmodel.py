@@ -87,7 +87,7 @@ class BootstrapModel(ScorpanAlgorithm):
             raise ScorpanError("CI_LOWER and CI_UPPER need several fits. Raise BOOTSTRAPS.")
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.bootstrap import BootstrapExtras, map_with_bootstrap
+        from ..core.workflows.learning.bootstrap import BootstrapExtras, map_with_bootstrap
 
         samples, layers, report = read_samples(run), read_layers(run), run.output("REPORT")
         request = read_request(run, samples, layers.first)

@@ -24,8 +24,8 @@ from .shared.styles import Style
 from .shared.validation import declare_validation, read_plan
 
 if TYPE_CHECKING:
-    from ..core.workflows.class_map import ClassMap
-    from ..core.workflows.class_validation import ClassValidation
+    from ..core.workflows.learning.class_map import ClassMap
+    from ..core.workflows.learning.class_validation import ClassValidation
 
 _FILES = ("OUTPUT", "PROBABILITY", "ENTROPY", "UNCERTAINTY", "APPLICABILITY", "DISSIMILARITY")
 _SCORES = {
@@ -75,8 +75,8 @@ class ClassMapping(ScorpanAlgorithm):
             raise ScorpanError("CONFUSION needs validation. Choose another CV, or leave it empty.")
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.class_map import ClassFiles, ClassRequest, map_classes
-        from ..core.workflows.mapping import Targets
+        from ..core.workflows.learning.class_map import ClassFiles, ClassRequest, map_classes
+        from ..core.workflows.mapping.maps.maps import Targets
         from .shared.features import read_points
 
         samples, layers = read_samples(run, as_classes=True), read_layers(run)
@@ -120,7 +120,7 @@ def _declare_tables(form: Form) -> None:
 
 
 def _write_tables(run: Run, result: ClassMap) -> None:
-    from ..core.workflows.class_map import class_columns
+    from ..core.workflows.learning.class_map import class_columns
     from .shared.sinks import write_copy, write_table
 
     if result.at_targets is not None:
@@ -133,7 +133,7 @@ def _write_tables(run: Run, result: ClassMap) -> None:
 
 
 def _write_validation(run: Run, validation: ClassValidation) -> None:
-    from ..core.workflows.class_map import class_columns
+    from ..core.workflows.learning.class_map import class_columns
     from .shared.sinks import write_points, write_table
 
     held, order = validation.held_out, validation.held_out.samples.source_order

@@ -21,7 +21,7 @@ from .shared.run import Run
 from .shared.summary import read_number, read_numbers
 
 if TYPE_CHECKING:
-    from ..core.workflows.definition import Definition
+    from ..core.workflows.montecarlo.definition import Definition
 
 _PARAMETERS = {
     "mean": ("MEAN", "MEAN_VALUE"),
@@ -111,7 +111,7 @@ class DefineUncertainty(ScorpanAlgorithm):
             raise ScorpanError("A discrete or categorical variable needs VALUES or PROBABILITIES.")
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.define_variable import define_variable, sketch_variable
+        from ..core.workflows.montecarlo.define_variable import define_variable, sketch_variable
 
         definition, report = _definition(run), run.output("REPORT")
         defining, reporting = run.job.split(3, bool(report))
@@ -131,7 +131,7 @@ def _used(inputs: Inputs) -> set[str]:
 
 def _definition(run: Run) -> Definition:
     from ..core.uncertainty.variable import INDEPENDENT, correlogram
-    from ..core.workflows.definition import Band, Definition
+    from ..core.workflows.montecarlo.definition import Band, Definition
 
     family = run["DISTRIBUTION"]
     used = _used(run) if family in FAMILIES else set()
@@ -166,7 +166,7 @@ def _definition(run: Run) -> Definition:
 
 def _table(run: Run) -> dict[str, Any]:
     """Classes that are not all whole numbers get the codes 1, 2, 3..."""
-    from ..core.workflows.definition import Band
+    from ..core.workflows.montecarlo.definition import Band
 
     bands, rows = Band.each_of(*run["PROBABILITIES"]), run["VALUES"]
     labels = [str(label).strip() for label, _ in rows]

@@ -35,12 +35,12 @@ class DepthSpline(ScorpanAlgorithm):
         form.number_result("N_PROFILES", "Number of profiles")
 
     def check(self, inputs: Inputs) -> None:
-        from ..core.workflows.depths import parse_depths
+        from ..core.workflows.preparation.depths import parse_depths
 
         parse_depths(inputs["DEPTHS"])
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.depths import harmonise_depths, parse_depths
+        from ..core.workflows.preparation.depths import harmonise_depths, parse_depths
         from .shared.sinks import write_points
 
         profile, top, bottom = (run[name] for name in _FIELDS)

@@ -40,7 +40,7 @@ class EncodeCyclic(ScorpanAlgorithm):
         )
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.cyclic import encode_cyclic
+        from ..core.workflows.preparation.cyclic import encode_cyclic
 
         run.subject = run["INPUT"].name
         encode_cyclic(

@@ -66,7 +66,11 @@ class FitVariogram(ScorpanAlgorithm):
         form.number("TOLERANCE", "Tolerance (°)", help_text, minimum=0.1, maximum=90, advanced=True)
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.variography import as_table, fit_to_samples, study_variogram
+        from ..core.workflows.geostatistics.variography import (
+            as_table,
+            fit_to_samples,
+            study_variogram,
+        )
         from .shared.sinks import write_table
 
         samples, report = read_samples(run, error_field=run["ERROR_FIELD"]), run.output("REPORT")

@@ -65,7 +65,7 @@ class MoransI(ScorpanAlgorithm):
 
     def execute(self, run: Run) -> dict[str, Any]:
         from ..core.geostat.autocorrelation import Weights
-        from ..core.workflows.autocorrelation import measure_autocorrelation
+        from ..core.workflows.geostatistics.autocorrelation import measure_autocorrelation
 
         report = run.output("REPORT")
         result = measure_autocorrelation(

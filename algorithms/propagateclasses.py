@@ -55,7 +55,7 @@ class PropagateClasses(ScorpanAlgorithm):
     def execute(self, run: Run) -> dict[str, Any]:
         import numpy as np
 
-        from ..core.workflows.feature_classes import propagate_classes
+        from ..core.workflows.montecarlo.feature_classes import propagate_classes
         from .shared.features import read_table
         from .shared.sinks import write_copy
 

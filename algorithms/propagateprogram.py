@@ -41,7 +41,7 @@ class PropagateProgram(ScorpanAlgorithm):
         declare_propagation(form, gives_maps=False)
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.program import Program
+        from ..core.workflows.montecarlo.program import Program
 
         program = Program(
             run["PROGRAM"],

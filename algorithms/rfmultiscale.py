@@ -54,7 +54,7 @@ class MultiscaleForest(ScorpanAlgorithm):
         form.number_result("USED_MAX_SCALE", "Coarsest scale used (m)")
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.forest import ForestExtras, ForestOptions, map_with_forest
+        from ..core.workflows.learning.forest import ForestExtras, ForestOptions, map_with_forest
         from .shared.sinks import write_table
 
         samples, layers, report = read_samples(run), read_layers(run), run.output("REPORT")

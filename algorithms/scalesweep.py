@@ -50,7 +50,7 @@ class ScaleSweep(ScorpanAlgorithm):
             )
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.sweep import find_relevant_scales
+        from ..core.workflows.learning.sweep import find_relevant_scales
         from .shared.sinks import write_table
 
         samples, report = read_samples(run), run.output("REPORT")

@@ -27,7 +27,7 @@ class Simulate(ScorpanAlgorithm):
         )
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.propagation import simulate
+        from ..core.workflows.montecarlo.propagation import simulate
 
         paths = simulate(read_inputs(run), run.output("OUTPUT") or "", run.job)
         return {"FIRST": str(next(iter(paths.values())))}

@@ -49,8 +49,8 @@ class SoilMap(ScorpanAlgorithm):
         form.text_result("TRANSFORM_USED", "Transform that was applied")
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.forest import ForestOptions
-        from ..core.workflows.soil_map import make_soil_map
+        from ..core.workflows.learning.forest import ForestOptions
+        from ..core.workflows.learning.soil_map import make_soil_map
 
         samples, layers, report = read_samples(run), read_layers(run), run.output("REPORT")
         mapping, reporting = run.job.split(19, bool(report))

@@ -21,7 +21,7 @@ class Summarise(ScorpanAlgorithm):
         form.report()
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.summary import summarise
+        from ..core.workflows.montecarlo.summary import summarise
 
         run.subject, report = run["INPUT"].name, run.output("REPORT")
         reading, reporting = run.job.split(9, bool(report))

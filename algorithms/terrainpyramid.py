@@ -39,7 +39,7 @@ class TerrainPyramid(ScorpanAlgorithm):
         form.number_result("MAX_OCTAVE", "Coarsest octave written")
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.pyramid import write_terrain_pyramid
+        from ..core.workflows.preparation.pyramid import write_terrain_pyramid
 
         run.subject, report = run["DEM"].name, run.output("REPORT")
         writing, reporting = run.job.split(19, bool(report))

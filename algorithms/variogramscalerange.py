@@ -43,7 +43,7 @@ class VariogramScaleRange(ScorpanAlgorithm):
                 form.number_result(name, label.format(end))
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.scale_range import find_scale_range
+        from ..core.workflows.geostatistics.scale_range import find_scale_range
 
         dem = run["DEM"].grid if run["DEM"] else None
         result = find_scale_range(

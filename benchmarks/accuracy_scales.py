@@ -25,11 +25,11 @@ from scorpan.core.learn.scales import ScaleChoice, ScaledMethod
 from scorpan.core.learn.trees import TreeSettings
 from scorpan.core.prediction.predictor import Sites
 from scorpan.core.prediction.transforms import Transform
-from scorpan.core.workflows.covariates import CovariateLayers, prepare_covariates
-from scorpan.core.workflows.model import fit_model
-from scorpan.core.workflows.splits import ValidationPlan
-from scorpan.core.workflows.sweep import find_relevant_scales
-from scorpan.core.workflows.validation import validate
+from scorpan.core.workflows.learning.sweep import find_relevant_scales
+from scorpan.core.workflows.mapping.model import fit_model
+from scorpan.core.workflows.mapping.splits import ValidationPlan
+from scorpan.core.workflows.mapping.validation import validate
+from scorpan.core.workflows.preparation.covariates import CovariateLayers, prepare_covariates
 
 SITES = {
     "meuse": ("meuse.gpkg", "zinc", np.log),

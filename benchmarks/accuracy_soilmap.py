@@ -15,11 +15,11 @@ from scorpan.core.geostat.kriging import Kriging
 from scorpan.core.jobs.job import Job
 from scorpan.core.learn.blend import BlendMethod
 from scorpan.core.prediction.transforms import Transform
-from scorpan.core.workflows.covariates import CovariateLayers, prepare_covariates
-from scorpan.core.workflows.forest import ForestOptions
-from scorpan.core.workflows.model import fit_model
-from scorpan.core.workflows.splits import ValidationPlan
-from scorpan.core.workflows.validation import validate
+from scorpan.core.workflows.learning.forest import ForestOptions
+from scorpan.core.workflows.mapping.model import fit_model
+from scorpan.core.workflows.mapping.splits import ValidationPlan
+from scorpan.core.workflows.mapping.validation import validate
+from scorpan.core.workflows.preparation.covariates import CovariateLayers, prepare_covariates
 
 
 @dataclass(frozen=True)

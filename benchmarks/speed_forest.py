@@ -11,12 +11,12 @@ from scorpan.core.data.raster import Raster
 from scorpan.core.data.samples import read_samples
 from scorpan.core.jobs.job import Job
 from scorpan.core.learn.trees import TreeSettings
-from scorpan.core.workflows.covariates import CovariateLayers, prepare_covariates
-from scorpan.core.workflows.forest import ForestOptions, map_with_forest
-from scorpan.core.workflows.mapping import MapFiles, MapRequest
-from scorpan.core.workflows.model import Locator
-from scorpan.core.workflows.splits import ValidationPlan
-from scorpan.core.workflows.sweep import find_relevant_scales
+from scorpan.core.workflows.learning.forest import ForestOptions, map_with_forest
+from scorpan.core.workflows.learning.sweep import find_relevant_scales
+from scorpan.core.workflows.mapping.maps import MapFiles, MapRequest
+from scorpan.core.workflows.mapping.model import Locator
+from scorpan.core.workflows.mapping.splits import ValidationPlan
+from scorpan.core.workflows.preparation.covariates import CovariateLayers, prepare_covariates
 
 SIDE, MAX_SCALE = 1000, 640  # Seven octaves of seven attributes.
 PEER_ROWS = 40

@@ -20,9 +20,9 @@ from scorpan.core.geostat.models import Variogram
 from scorpan.core.geostat.search import Search
 from scorpan.core.geostat.spec import VariogramSpec
 from scorpan.core.jobs.job import Job
-from scorpan.core.workflows.kriging import KrigingSettings, krige
-from scorpan.core.workflows.mapping import MapFiles, MapRequest
-from scorpan.core.workflows.splits import ValidationPlan
+from scorpan.core.workflows.geostatistics.kriging import KrigingSettings, krige
+from scorpan.core.workflows.mapping.maps import MapFiles, MapRequest
+from scorpan.core.workflows.mapping.splits import ValidationPlan
 
 SIDE, CRS = 10_000, "EPSG:32631"
 GIVEN = {"model": "exponential", "nugget": 0.09, "psill": 1.0, "range": 600.0}

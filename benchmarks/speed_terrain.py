@@ -61,7 +61,7 @@ def job_cubist_bootstraps(folder):
 
 def _core(dem, path, compress):
     from scorpan.core.data.raster import Raster
-    from scorpan.core.workflows.pyramid import write_terrain_pyramid
+    from scorpan.core.workflows.preparation.pyramid import write_terrain_pyramid
 
     return lambda: write_terrain_pyramid(Raster.open(dem), path, compress=compress)
 

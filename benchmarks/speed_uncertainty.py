@@ -68,8 +68,8 @@ def job_runs_through_a_model(folder):
 def _variable(folder, side):
     from scorpan.core.data.raster import Raster
     from scorpan.core.uncertainty.variable import correlogram
-    from scorpan.core.workflows.define_variable import define_variable
-    from scorpan.core.workflows.definition import Band, Definition
+    from scorpan.core.workflows.montecarlo.define_variable import define_variable
+    from scorpan.core.workflows.montecarlo.definition import Band, Definition
 
     parameters = {
         key: Band(
@@ -89,10 +89,10 @@ def _describe(mean, sd, runs):
 
 def _core(file, runs, outputs):
     from scorpan.core.uncertainty.design import Design
-    from scorpan.core.workflows.propagation import propagate
-    from scorpan.core.workflows.summary_request import SummaryFiles, SummaryRequest
-    from scorpan.core.workflows.uncertain_inputs import UncertainInputs
-    from scorpan.core.workflows.variable_file import read_variable
+    from scorpan.core.workflows.montecarlo.propagation import propagate
+    from scorpan.core.workflows.montecarlo.summary_request import SummaryFiles, SummaryRequest
+    from scorpan.core.workflows.montecarlo.uncertain_inputs import UncertainInputs
+    from scorpan.core.workflows.montecarlo.variable_file import read_variable
 
     request = SummaryRequest(SummaryFiles(outputs["MEAN"], outputs["SD"]))
     return lambda: propagate(UncertainInputs([read_variable(file)], Design(runs)), "z", request)

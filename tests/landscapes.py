@@ -8,7 +8,7 @@ from scorpan.core.data.samples import read_samples
 from scorpan.core.data.table import Table
 from scorpan.core.jobs.job import Job
 from scorpan.core.prediction.predictor import Column, Sites, Training
-from scorpan.core.workflows.covariates import CovariateLayers, prepare_covariates
+from scorpan.core.workflows.preparation.covariates import CovariateLayers, prepare_covariates
 
 CELL, CRS = 10.0, "EPSG:32631"
 

@@ -12,7 +12,7 @@ from .inputs import Inputs
 from .run import Run
 
 if TYPE_CHECKING:
-    from ...core.workflows.covariates import CovariateLayers, CovariateStack
+    from ...core.workflows.preparation.covariates import CovariateLayers, CovariateStack
 
 _LAYERS = ("DEM", "COVARIATES", "CATEGORICAL", "CYCLIC")
 
@@ -93,7 +93,7 @@ def declare_scale_limits(form: Form, help_text: str, *, advanced: bool = True) -
 
 def read_layers(inputs: Inputs) -> CovariateLayers:
     """For `prepare_covariates`. Its pyramid has only the octaves that the settings allow."""
-    from ...core.workflows.covariates import CovariateLayers
+    from ...core.workflows.preparation.covariates import CovariateLayers
 
     lowest, highest = inputs.get("MIN_SCALE"), inputs.get("MAX_SCALE")
     template = inputs.get("TEMPLATE")
@@ -114,7 +114,7 @@ def read_layers(inputs: Inputs) -> CovariateLayers:
 
 
 def read_drift(run: Run) -> CovariateStack | None:
-    from ...core.workflows.covariates import prepare_covariates
+    from ...core.workflows.preparation.covariates import prepare_covariates
 
     if not run.given("COVARIATES"):
         return None

@@ -12,7 +12,7 @@ from .styles import Style
 if TYPE_CHECKING:
     from ...core.learn.scales import ScaleChoice
     from ...core.learn.trees import TreeSettings
-    from ...core.workflows.applicability import ApplicabilitySurvey
+    from ...core.workflows.learning.applicability import ApplicabilitySurvey
 
 
 def declare_trees(form: Form) -> None:

@@ -46,7 +46,7 @@ def declare_kriging(form: Form) -> None:
 
 def run_kriging(run: Run) -> dict[str, Any]:
     from ...core.geostat.search import Search
-    from ...core.workflows.kriging import KrigingSettings, krige
+    from ...core.workflows.geostatistics.kriging import KrigingSettings, krige
     from .features import read_polygons
     from .sinks import write_copy
 

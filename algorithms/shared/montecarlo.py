@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ...core.data.raster import Raster
     from ...core.uncertainty.design import Design
     from ...core.uncertainty.montecarlo import Model
-    from ...core.workflows.uncertain_inputs import UncertainInputs
+    from ...core.workflows.montecarlo.uncertain_inputs import UncertainInputs
 
 
 def declare_variables(form: Form) -> None:
@@ -89,8 +89,8 @@ def read_design(run: Run) -> Design:
 
 def read_inputs(run: Run) -> UncertainInputs:
     from ...core.uncertainty.coregionalisation import Correlation
-    from ...core.workflows.uncertain_inputs import UncertainInputs
-    from ...core.workflows.variable_file import read_variable
+    from ...core.workflows.montecarlo.uncertain_inputs import UncertainInputs
+    from ...core.workflows.montecarlo.variable_file import read_variable
 
     variables = [read_variable(path) for path in run["VARIABLES"]]
     correlations = [Correlation(*row) for row in _correlations(run)]
@@ -100,7 +100,7 @@ def read_inputs(run: Run) -> UncertainInputs:
 def run_propagation(
     run: Run, inputs: UncertainInputs, model: str | Model, layers: Sequence[Raster] = ()
 ) -> dict[str, Any]:
-    from ...core.workflows.propagation import propagate
+    from ...core.workflows.montecarlo.propagation import propagate
 
     report = run.output("REPORT")
     running, reporting = run.job.split(12, bool(report))

@@ -14,7 +14,7 @@ from qgis.PyQt.QtCore import Qt, QThread
 from ...core.errors import ScorpanError, listing
 from ...core.uncertainty.montecarlo import Model, Outcome
 from ...core.uncertainty.montecarlo import Run as ModelRun
-from ...core.workflows.run_files import read_outcome, write_variable
+from ...core.workflows.montecarlo.run_files import read_outcome, write_variable
 from .inputs import is_null
 from .run import Run
 

@@ -171,13 +171,14 @@ def _classes(
 def _style_features(layer: qgis.QgsVectorLayer, style: Style) -> None:
     if style is Style.OVERLAY:
         is_points = layer.geometryType() == qgis.QgsWkbTypes.GeometryType.PointGeometry
-        layer.renderer().setSymbol(
+        symbol = (
             qgis.QgsMarkerSymbol.createSimple({"color": "white", "size": "1.6"})
             if is_points
             else qgis.QgsFillSymbol.createSimple(
                 {"style": "no", "outline_color": "#d9822b", "outline_width": "0.4"}
             )
         )
+        layer.setRenderer(qgis.QgsSingleSymbolRenderer(symbol))
         return
     field = _FIELDS[style]
     if not layer.isSpatial() or layer.fields().lookupField(field) < 0:

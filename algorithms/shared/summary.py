@@ -16,7 +16,7 @@ from .styles import Style
 
 if TYPE_CHECKING:
     from ...core.uncertainty.statistics import Series
-    from ...core.workflows.summary_request import Summary, SummaryRequest
+    from ...core.workflows.montecarlo.summary_request import Summary, SummaryRequest
 
 # Name: label, help and style.
 _RASTERS = {
@@ -109,7 +109,7 @@ def statistics_of(prefix: str, series: Series | None) -> dict[str, Any]:
 
 
 def read_summary_request(run: Run) -> SummaryRequest:
-    from ...core.workflows.summary_request import SummaryFiles, SummaryRequest
+    from ...core.workflows.montecarlo.summary_request import SummaryFiles, SummaryRequest
     from .features import read_polygons
 
     names = (*_RASTERS, "CONTRIBUTIONS", "REALISATIONS")

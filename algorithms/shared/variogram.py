@@ -12,7 +12,7 @@ from .inputs import Inputs
 if TYPE_CHECKING:
     from ...core.geostat.models import Variogram
     from ...core.geostat.spec import VariogramSpec
-    from ...core.workflows.variogram_file import VariogramFile
+    from ...core.workflows.geostatistics.variogram_file import VariogramFile
 
 FILE_FILTER = "Variogram (*.json)"
 _NUMBERS = {
@@ -84,7 +84,7 @@ def read_spec(inputs: Inputs) -> VariogramSpec:
 
 
 def read_variogram(inputs: Inputs) -> VariogramSpec | VariogramFile:
-    from ...core.workflows.variogram_file import VariogramFile
+    from ...core.workflows.geostatistics.variogram_file import VariogramFile
 
     return (
         VariogramFile.open(inputs["VARIOGRAM"]) if inputs.given("VARIOGRAM") else read_spec(inputs)

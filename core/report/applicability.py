@@ -9,7 +9,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from ..data.samples import Samples
-from ..workflows.applicability import ApplicabilitySurvey
+from ..workflows.learning.applicability import ApplicabilitySurvey
 from . import figures
 from .page import Page, number
 

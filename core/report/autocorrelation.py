@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from ..geostat.autocorrelation import Correlogram, MoranTest, Weights
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..workflows.autocorrelation import Autocorrelation
+from ..workflows.geostatistics.autocorrelation import Autocorrelation
 from . import figures
 from .figures import GREEN, GREY, ORANGE
 from .page import Page, number

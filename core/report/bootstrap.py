@@ -6,7 +6,7 @@ from ..errors import counted
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..learn.bootstrap import INNER_FOLDS, PERCENTILES
-from ..workflows.bootstrap import BootstrapMap
+from ..workflows.learning.bootstrap import BootstrapMap
 from . import figures
 from .applicability import add_applicability
 from .maps import map_page

@@ -13,8 +13,8 @@ from ..data.palette import class_colour
 from ..errors import counted
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..workflows.class_map import ClassMap
-from ..workflows.class_validation import ClassValidation
+from ..workflows.learning.class_map import ClassMap
+from ..workflows.learning.class_validation import ClassValidation
 from . import figures
 from .applicability import add_applicability
 from .figures import GREEN, GREY, plain

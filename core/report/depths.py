@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..workflows.depths import DepthResult, Profile
+from ..workflows.preparation.depths import DepthResult, Profile
 from . import figures
 from .page import Page
 

@@ -8,7 +8,7 @@ from ..jobs.staging import PathLike
 from ..learn.importance import Importance
 from ..learn.position import TerrainGain
 from ..learn.residual_kriging import KrigedForest
-from ..workflows.forest import ForestMap
+from ..workflows.learning.forest import ForestMap
 from .applicability import add_applicability
 from .importance import add_effects, add_importance, title_of
 from .maps import map_page

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ..geostat.empirical import EmpiricalVariogram
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..workflows.kriging import KrigingResult
-from ..workflows.zone_means import ZoneMeans
+from ..workflows.geostatistics.kriging import KrigingResult
+from ..workflows.geostatistics.zone_means import ZoneMeans
 from .maps import map_page
 from .page import Page, number
 from .validation import add_validation

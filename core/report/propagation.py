@@ -10,11 +10,11 @@ from ..geostat.models import Variogram
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..uncertainty.correlograms import Correlogram
-from ..workflows.define_variable import Sketch
-from ..workflows.definition import Band, Conditioning, Definition
-from ..workflows.feature_classes import ClassTotals
-from ..workflows.propagation import Propagation
-from ..workflows.summary_request import Summary
+from ..workflows.montecarlo.define_variable import Sketch
+from ..workflows.montecarlo.definition import Band, Conditioning, Definition
+from ..workflows.montecarlo.feature_classes import ClassTotals
+from ..workflows.montecarlo.propagation import Propagation
+from ..workflows.montecarlo.summary_request import Summary
 from . import figures
 from .page import Page, number
 from .summary import SAWICKA, add_sampling, add_summary, draw_histogram

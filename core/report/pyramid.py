@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from ..errors import counted
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..workflows.pyramid import TerrainStack
+from ..workflows.preparation.pyramid import TerrainStack
 from . import figures
 from .multiscale import BEHRENS, metres
 from .page import Page

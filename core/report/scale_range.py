@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from ..geostat.scale_range import ScaleFit
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..workflows.scale_range import ScaleRangeResult
+from ..workflows.geostatistics.scale_range import ScaleRangeResult
 from . import figures
 from .figures import BLUE, GREEN, GREY, ORANGE
 from .multiscale import BEHRENS

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..workflows.soil_map import SoilMap, describe_blend
-from ..workflows.validation import Validation
+from ..workflows.learning.soil_map import SoilMap, describe_blend
+from ..workflows.mapping.maps.validation import Validation
 from .applicability import add_applicability
 from .importance import add_importance
 from .maps import map_page

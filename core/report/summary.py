@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..uncertainty.statistics import Series, ratio
-from ..workflows.summary import thinned
-from ..workflows.summary_request import Summary
-from ..workflows.zone_totals import ZoneStatistics
+from ..workflows.montecarlo.summary import thinned
+from ..workflows.montecarlo.summary_request import Summary
+from ..workflows.montecarlo.zone_totals import ZoneStatistics
 from . import figures
 from .page import Page, number
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..learn.sweep import NEGLIGIBLE_LOSS
-from ..workflows.sweep import OUT_OF_BAG, Step, SweepResult
+from ..workflows.learning.sweep import OUT_OF_BAG, Step, SweepResult
 from . import figures
 from .figures import BLUE, GREEN, GREY, ORANGE
 from .multiscale import BEHRENS, describe_trees, metres

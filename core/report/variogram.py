@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from ..geostat.empirical import EmpiricalVariogram
 from ..geostat.models import WITH_KAPPA, Variogram
-from ..workflows.variography import FittedVariogram
+from ..workflows.geostatistics.variography import FittedVariogram
 from . import figures
 from .figures import BLUE, GREEN, GREY, ORANGE
 from .page import Page, number

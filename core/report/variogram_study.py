@@ -9,7 +9,7 @@ from ..geostat.empirical import EmpiricalVariogram
 from ..geostat.models import WITH_KAPPA, Variogram
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..workflows.variography import MOST_FOR_SCORES, VariogramStudy
+from ..workflows.geostatistics.variography import MOST_FOR_SCORES, VariogramStudy
 from . import figures
 from .figures import GREY, SERIES
 from .page import Page, number

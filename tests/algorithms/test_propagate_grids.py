@@ -8,7 +8,7 @@ import pytest
 from in_qgis import Log, refusal, run
 from rasters import read_raster, write_raster
 
-from scorpan.core.workflows.definition import Definition
+from scorpan.core.workflows.montecarlo.definition import Definition
 
 TEMPORARY = "TEMPORARY_OUTPUT"
 

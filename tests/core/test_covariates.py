@@ -11,8 +11,8 @@ from scorpan.core.data.crs import as_wkt, transform
 from scorpan.core.data.raster import Raster
 from scorpan.core.errors import ScorpanError
 from scorpan.core.jobs.job import Job
-from scorpan.core.workflows.covariates import CovariateLayers, prepare_covariates
-from scorpan.core.workflows.pyramid import write_terrain_pyramid
+from scorpan.core.workflows.preparation.covariates import CovariateLayers, prepare_covariates
+from scorpan.core.workflows.preparation.pyramid import write_terrain_pyramid
 
 
 @pytest.fixture

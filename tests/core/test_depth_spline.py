@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from scorpan.core.errors import ScorpanError
 from scorpan.core.geostat.depth_spline import DepthSpline
-from scorpan.core.workflows.depths import parse_depths
+from scorpan.core.workflows.preparation.depths import parse_depths
 
 # Each horizon: the gap above it, its thickness and its value.
 PROFILES = st.lists(
@@ -21,7 +21,9 @@ def test_each_horizon_keeps_its_mean_as_smoothing_goes_to_zero(horizons):
     bottoms = np.cumsum(gaps + thickness)
     tops = bottoms - thickness
     errors = [
-        np.linalg.norm(DepthSpline.fit(tops, bottoms, values, smoothing).means(tops, bottoms) - values)
+        np.linalg.norm(
+            DepthSpline.fit(tops, bottoms, values, smoothing).means(tops, bottoms) - values
+        )
         for smoothing in (1, 0.01, 0)
     ]
     assert errors[0] + 1e-7 >= errors[1] >= errors[2] - 1e-7
@@ -41,7 +43,9 @@ def test_it_is_the_minimum_that_finite_differences_find(tops, bottoms):
     change = np.diff(np.eye(len(depths)), axis=0)
     normal = average.T @ average / 3 + 0.5 * change.T @ change / step
     expected = np.linalg.solve(normal, average.T @ values / 3)
-    np.testing.assert_allclose(DepthSpline.fit(tops, bottoms, values, 0.5).at(depths), expected, atol=2e-3)
+    np.testing.assert_allclose(
+        DepthSpline.fit(tops, bottoms, values, 0.5).at(depths), expected, atol=2e-3
+    )
 
 
 def test_two_values_for_one_layer_give_their_mean():

@@ -47,7 +47,9 @@ def test_random_folds_are_even(count, parts, seed):
 def test_only_clustered_samples_count_as_clustered():
     for seed in range(10):
         assert folds.are_clustered(clustered(seed), MAP, 10)
-        assert not folds.are_clustered(np.random.default_rng(seed).uniform(0, 1000, (180, 2)), MAP, 10)
+        assert not folds.are_clustered(
+            np.random.default_rng(seed).uniform(0, 1000, (180, 2)), MAP, 10
+        )
 
 
 def test_spatial_folds_match_the_map_as_well_as_knowing_the_clusters_would():
@@ -56,7 +58,9 @@ def test_spatial_folds_match_the_map_as_well_as_knowing_the_clusters_would():
     for xy in map(clustered, range(6)):
         wanted = cKDTree(xy).query(MAP)[0]
         choices = (MAKERS["spatial"](xy), known, MAKERS["random"](xy))
-        misfits.append([wasserstein_distance(folds.fold_distances(xy, one), wanted) for one in choices])
+        misfits.append(
+            [wasserstein_distance(folds.fold_distances(xy, one), wanted) for one in choices]
+        )
     spatial, by_cluster, random = np.mean(misfits, axis=0)
     assert spatial <= by_cluster < random
 
@@ -81,7 +85,9 @@ def test_an_even_split_without_a_telling_name_is_not_guessed():
 
 def test_scores_agree_with_r():
     table = read_columns(shared("reference/hunter/validation_predictions.csv"))
-    truth = json.loads(shared("reference/hunter/models.json").read_text())["three"]["cubist"]["goof"]
+    truth = json.loads(shared("reference/hunter/models.json").read_text())["three"]["cubist"][
+        "goof"
+    ]
     unknown = np.full(100, np.nan)
     found = Scores.of(table["ph"], Predictions(table["cubist_three"], unknown, unknown, unknown))
     np.testing.assert_allclose(

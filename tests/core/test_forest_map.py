@@ -9,10 +9,10 @@ from scorpan.core.data.area import choose_area
 from scorpan.core.data.raster import Raster
 from scorpan.core.jobs.job import Job
 from scorpan.core.learn.trees import TreeSettings
-from scorpan.core.workflows.covariates import CovariateLayers
-from scorpan.core.workflows.forest import ForestExtras, ForestOptions, map_with_forest
-from scorpan.core.workflows.mapping import MapFiles, MapRequest
-from scorpan.core.workflows.splits import ValidationPlan
+from scorpan.core.workflows.learning.forest import ForestExtras, ForestOptions, map_with_forest
+from scorpan.core.workflows.mapping.maps import MapFiles, MapRequest
+from scorpan.core.workflows.mapping.splits import ValidationPlan
+from scorpan.core.workflows.preparation.covariates import CovariateLayers
 
 pytest.importorskip("sklearn")
 SIDE = 150

@@ -11,8 +11,8 @@ from scorpan.core.data.area import choose_area
 from scorpan.core.errors import CancelledError
 from scorpan.core.geostat.search import Search
 from scorpan.core.jobs.job import Feedback, Job
-from scorpan.core.workflows.kriging import KrigingSettings, krige
-from scorpan.core.workflows.mapping import MapFiles, MapRequest
+from scorpan.core.workflows.geostatistics.kriging import KrigingSettings, krige
+from scorpan.core.workflows.mapping.maps import MapFiles, MapRequest
 
 
 def make(folder, count, settings, job, shift=0.0):

@@ -3,7 +3,7 @@
 import pytest
 
 from scorpan.core.errors import ScorpanError
-from scorpan.core.workflows.program_numbers import read_program_numbers
+from scorpan.core.workflows.montecarlo.program_numbers import read_program_numbers
 
 
 def read(tmp_path, text):

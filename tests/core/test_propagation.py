@@ -13,13 +13,13 @@ from scorpan.core.errors import CancelledError, ScorpanError
 from scorpan.core.jobs.job import Feedback, Job
 from scorpan.core.uncertainty.design import Design
 from scorpan.core.uncertainty.variable import INDEPENDENT, correlogram
-from scorpan.core.workflows import spool
-from scorpan.core.workflows.definition import Band, Definition
-from scorpan.core.workflows.program import Program
-from scorpan.core.workflows.propagation import propagate, simulate
-from scorpan.core.workflows.summary import summarise
-from scorpan.core.workflows.summary_request import SummaryFiles, SummaryRequest
-from scorpan.core.workflows.uncertain_inputs import UncertainInputs
+from scorpan.core.workflows.montecarlo import spool
+from scorpan.core.workflows.montecarlo.definition import Band, Definition
+from scorpan.core.workflows.montecarlo.program import Program
+from scorpan.core.workflows.montecarlo.propagation import propagate, simulate
+from scorpan.core.workflows.montecarlo.summary import summarise
+from scorpan.core.workflows.montecarlo.summary_request import SummaryFiles, SummaryRequest
+from scorpan.core.workflows.montecarlo.uncertain_inputs import UncertainInputs
 
 SHAPE = (20, 24)
 SHORT = correlogram("spherical", 60)

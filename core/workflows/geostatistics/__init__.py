@@ -1,0 +1,1 @@
+"""Variograms, kriging and autocorrelation, from samples to results."""

@@ -1,0 +1,1 @@
+"""Maps from covariates: forests, other learners, classes and the blend."""

@@ -1,0 +1,1 @@
+"""Fit, validate and map any method: what all the mapping jobs share."""

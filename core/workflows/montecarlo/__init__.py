@@ -1,0 +1,1 @@
+"""Uncertain variables on disk, and their propagation through any model."""

@@ -1,0 +1,1 @@
+"""Covariates and profiles, made ready for mapping."""
