@@ -76,7 +76,7 @@ class ClassMapping(ScorpanAlgorithm):
 
     def execute(self, run: Run) -> dict[str, Any]:
         from ..core.workflows.learning.class_map import ClassFiles, ClassRequest, map_classes
-        from ..core.workflows.mapping.maps.maps import Targets
+        from ..core.workflows.mapping.maps import Targets
         from .shared.features import read_points
 
         samples, layers = read_samples(run, as_classes=True), read_layers(run)

@@ -33,7 +33,7 @@ class ValidateMap(ScorpanAlgorithm):
         inputs.need("LOWER", by="UPPER")
 
     def execute(self, run: Run) -> dict[str, Any]:
-        from ..core.workflows.mapping.maps.validate_map import validate_map
+        from ..core.workflows.mapping.validate_map import validate_map
 
         bounds = (run["LOWER"], run["UPPER"]) if run.given("LOWER") else None
         samples = read_samples(run, fewest=1)

@@ -16,7 +16,7 @@ from .validation import declare_scores, deliver_scores, read_plan
 if TYPE_CHECKING:
     from ...core.data.raster import Raster
     from ...core.data.samples import Samples
-    from ...core.workflows.mapping.maps.maps import MapRequest, MapResult
+    from ...core.workflows.mapping.maps import MapRequest, MapResult
 
 _FILES = {
     "mean": "OUTPUT",
@@ -94,7 +94,7 @@ def declare_map(form: Form, *, variance: bool = False) -> None:
 
 def read_request(run: Run, samples: Samples, covariate: Raster | None = None) -> MapRequest:
     """The grid, transform, validation and map groups. `covariate` gives the default grid."""
-    from ...core.workflows.mapping.maps.maps import MapFiles, MapRequest, Targets
+    from ...core.workflows.mapping.maps import MapFiles, MapRequest, Targets
     from .features import read_points
 
     return MapRequest(

@@ -13,8 +13,8 @@ from .styles import Style
 
 if TYPE_CHECKING:
     from ...core.data.samples import Samples
-    from ...core.workflows.mapping.maps.splits import ValidationPlan
-    from ...core.workflows.mapping.maps.validation import Validation
+    from ...core.workflows.mapping.splits import ValidationPlan
+    from ...core.workflows.mapping.validation import Validation
 
 SCHEMES = ("automatic", "loo", "random", "spatial", "holdout", "field", "layer", "none")
 _SCORES = {
@@ -75,7 +75,7 @@ def declare_validation(form: Form, schemes: tuple[str, ...] = SCHEMES) -> None:
 
 
 def read_plan(run: Run, samples: Samples) -> ValidationPlan:
-    from ...core.workflows.mapping.maps.splits import ValidationPlan
+    from ...core.workflows.mapping.splits import ValidationPlan
 
     scheme, points = _scheme(run), None
     if scheme == "layer":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..jobs.job import Job
-from ..workflows.mapping.maps.maps import MapResult
+from ..workflows.mapping.maps import MapResult
 from . import figures
 from .page import Page, number
 from .validation import verdict

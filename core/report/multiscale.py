@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..errors import listing
 from ..learn.scales import ChosenScales
 from ..learn.trees import PARTS, TreeSettings
-from ..workflows.mapping.maps.model import Model
+from ..workflows.mapping.model import Model
 from .page import Page
 
 BEHRENS = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..workflows.learning.soil_map import SoilMap, describe_blend
-from ..workflows.mapping.maps.validation import Validation
+from ..workflows.mapping.validation import Validation
 from .applicability import add_applicability
 from .importance import add_importance
 from .maps import map_page

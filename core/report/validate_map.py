@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
-from ..workflows.mapping.maps.validate_map import MapValidation
+from ..workflows.mapping.validate_map import MapValidation
 from .page import Page
 from .validation import add_validation, verdict
 

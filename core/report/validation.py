@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..prediction.scores import LEVELS
-from ..workflows.mapping.maps.validation import Validation
+from ..workflows.mapping.validation import Validation
 from . import figures
 from .figures import GREEN, GREY, ORANGE, RED
 from .page import Page, number
