@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import json
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
@@ -140,7 +141,7 @@ def peer_environment() -> dict:
 
 
 def site_data() -> Path:
-    """The folder of data sets that may not be shipped: SCORPAN_DATA, or ../shared/data."""
+    """The folder of data sets that may not be shipped, which SCORPAN_DATA can name."""
     folder = Path(os.environ.get("SCORPAN_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
         raise SystemExit("Set SCORPAN_DATA to the data sets that help/benchmarks.md lists.")
@@ -150,10 +151,17 @@ def site_data() -> Path:
 def _processing(algorithm: str, parameters: dict) -> Callable:
     import in_qgis
 
+    from scorpan.core import Job
+
     in_qgis.start(tempfile.mkdtemp())
     # Loading libraries is not timed for the peers either. It shows in the times of qgis_process.
-    for library in ("scipy.spatial", "scipy.optimize", "scipy.fft", "sklearn.tree"):
-        importlib.import_module(library)
+    importlib.import_module("sklearn.tree")
+    for module in pkgutil.walk_packages(
+        [str(ROOT / "core" / "workflows")], "scorpan.core.workflows."
+    ):
+        importlib.import_module(module.name)
+    with Job():  # It looks for the BLAS libraries, once.
+        pass
     return lambda: in_qgis.run(algorithm, **parameters)
 
 

@@ -17,8 +17,8 @@ _DEPTH_NAME = re.compile(
     r"depth|horiz|hzn|tiefe|profond|profund|diepte"
     r"|(?<![a-z])(hz|hor|layer|top|bot|bottom|upper|lower|from|to|von|bis|cm)(?![a-z])"
 )
-# Such as 0-20, 20 - 40 cm, Ap or 2Bt1.
-_DEPTH_CELL = re.compile(r"\d+ ?[-–] ?\d+ ?(cm)?|\d?[OAEBC]{1,2}[bcfghkmprstwxyz]{1,3}\d?")
+_DESIGNATION = re.compile(r"\d?[OAEBC]{1,2}[bcfghkmprstwxyz]{1,3}\d?")  # Such as Ap or 2Bt1.
+_INTERVAL = re.compile(r"(\d{1,3}) ?[-–] ?(\d{1,3}) ?(?:cm)?")
 _PLACES_TO_INSPECT = 200
 
 
@@ -71,8 +71,14 @@ def place_horizons(
 def _holds_depths(name: str, cells: Sequence[object], profiles: Sequence[np.ndarray]) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
     return bool(_DEPTH_NAME.search(words)) or _most(
-        [any(_DEPTH_CELL.fullmatch(str(cells[row]).strip()) for row in own) for own in profiles]
+        [any(_names_a_depth(str(cells[row]).strip()) for row in own) for own in profiles]
     )
+
+
+def _names_a_depth(text: str) -> bool:
+    """20-40 does, but 12-1 is more likely a site and its replicate."""
+    interval = _INTERVAL.fullmatch(text)
+    return int(interval[1]) < int(interval[2]) if interval else bool(_DESIGNATION.fullmatch(text))
 
 
 def _stacked_pair(table: Table, names: Sequence[str], profiles: Sequence[np.ndarray]) -> list[str]:

@@ -51,7 +51,8 @@ def test_a_horizon_table_points_to_the_depth_spline(algorithm, names):
 
 
 def test_replicates_are_not_taken_for_horizons():
-    layer = point_layer(np.repeat(XY[:15], 2, axis=0), pH=PH, replicate=[1, 2] * 15, id=range(30))
+    ids = [f"{site}-{core}" for site in range(15) for core in (1, 2)]
+    layer = point_layer(np.repeat(XY[:15], 2, axis=0), pH=PH, replicate=[1, 2] * 15, id=ids)
     np.testing.assert_allclose(kriged(layer)["pred"][:15], PH.reshape(15, 2).mean(axis=1))
 
 
