@@ -69,7 +69,11 @@ class _Repeated:
         )
         results: dict[str, Any] = {}
         try:
-            results = self._execute(self._parameters(draw, folder), context, feedback)
+            parameters = self._parameters(draw, folder)
+            # The check opens the rasters, which differ between runs only in their values.
+            if draw.number == 1 or any(not value.ndim for value in draw.values.values()):
+                self._check(parameters, context)
+            results = self._execute(parameters, context, feedback)
             draw.check()
             return self._outcome(draw, results.get(self._result), feedback)
         finally:
@@ -104,10 +108,12 @@ class _Repeated:
         """A run's own context would not find a layer that an earlier step has left in ours."""
         return self._run.context.getMapLayer(value) or value if isinstance(value, str) else value
 
-    def _execute(self, parameters: dict[str, Any], context: Any, feedback: _Feedback) -> Any:
+    def _check(self, parameters: dict[str, Any], context: Any) -> None:
         is_valid, message = self._algorithm.checkParameterValues(parameters, context)
         if not is_valid:
             raise ScorpanError(f"{message.rstrip('.')}. Set it in INPUTS or PARAMETERS.")
+
+    def _execute(self, parameters: dict[str, Any], context: Any, feedback: _Feedback) -> Any:
         try:
             results, succeeded = self._algorithm.run(parameters, context, feedback, {}, False)
         except qgis.QgsProcessingException as error:

@@ -1,4 +1,4 @@
-"""Files as users have stored them, by format version. They are never edited, and must still open."""
+"""Files as users stored them, by format version. They are never edited, and must still open."""
 
 import numpy as np
 import pytest

@@ -19,7 +19,7 @@ def write_variable(run: Run, name: str, path: Path) -> Path:
     """A plain number fills the grid."""
     if run.grid is None:
         raise ScorpanError(f"'{name}' is a plain number, but a raster is needed. Set TEMPLATE.")
-    with Job(threads=1) as job, RasterWriter(path, run.grid, [name], job) as writer:
+    with Job(threads=1) as job, RasterWriter(path, run.grid, [name], job, codec="NONE") as writer:
         writer.write(run.grid.whole, np.broadcast_to(run.values[name], run.grid.shape))
     return path
 
