@@ -37,7 +37,8 @@ def installed(plugin_zip, tmp_path):
     (tmp_path / "packages").mkdir()
     search = os.pathsep.join([str(tmp_path / "packages"), os.environ.get("PYTHONPATH", "")])
     environment = {**os.environ, "QGIS_CUSTOM_CONFIG_PATH": str(tmp_path), "PYTHONPATH": search}
-    program = shutil.which("qgis_process.bin") or "qgis_process"
+    # Debian's qgis_process is a wrapper that fails; its binary lies beside it.
+    program = shutil.which(f"{shutil.which('qgis_process')}.bin") or "qgis_process"
 
     def qgis_process(algorithm, **parameters):
         values = [f"{name}={value}" for name, value in parameters.items()]
