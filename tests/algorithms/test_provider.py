@@ -59,7 +59,7 @@ def test_links_lead_somewhere(page):
     assert [link for link in linked_pages(page) if not link.exists()] == []
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.stem)
 def test_the_manuals_commands_run(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     for arguments in examples(page):
