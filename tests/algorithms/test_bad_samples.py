@@ -254,9 +254,9 @@ def test_a_few_profiles_among_topsoil_samples(columns):
     assert "depthspline" in refused(point_layer(xy, pH=PH, **columns))
 
 
-def test_a_class_called_none_is_a_class():
+def test_a_class_called_none_is_a_class(tmp_path):
     layer = point_layer(XY, erosion=["None", "Na", "Severe", "NA", None] * 6)
-    dem = write_raster("/vsimem/dem.tif", np.add.outer(np.arange(10.0), np.arange(10) ** 2), 100)
+    dem = write_raster(tmp_path / "dem.tif", np.add.outer(np.arange(10.0), np.arange(10) ** 2), 100)
     found = run("classmap", INPUT=layer, FIELD="erosion", DEM=dem, TREES=5, CV="none")
     assert (found["N_CLASSES"], found["N_SAMPLES"]) == (3, 18)
 

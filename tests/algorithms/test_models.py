@@ -58,7 +58,12 @@ def test_the_demo(tmp_path):
 def test_field_averages_are_those_of_the_map(tmp_path):
     outputs = {"kriging:averages": tmp_path / "a.gpkg", "kriging:map": tmp_path / "a.tif"}
     run_model("field_averages", outputs, **SAMPLES, FIELD="zinc", TRANSFORM="log")
-    cells = {"INPUT_RASTER": tmp_path / "a.tif", "COLUMN_PREFIX": "map_", "STATISTICS": [2]}
+    cells = {
+        "INPUT_RASTER": tmp_path / "a.tif",
+        "RASTER_BAND": 1,
+        "COLUMN_PREFIX": "map_",
+        "STATISTICS": [2],
+    }
     fields = run("native:zonalstatisticsfb", INPUT=tmp_path / "a.gpkg", **cells, OUTPUT="memory:")[
         "OUTPUT"
     ]
