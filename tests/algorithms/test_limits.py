@@ -11,7 +11,7 @@ import pytest
 from datasets import MEUSE
 from in_qgis import point_layer, refusal, run
 from osgeo import gdal
-from rasters import NORTH, WEST
+from rasters import NORTH, WEST, values_at
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads its memory from /proc")
 
@@ -33,11 +33,16 @@ def variable(tmp_path):
     )["OUTPUT"]
 
 
+def allow(more_bytes):
+    used = int(re.search(r"VmData:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+    hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    resource.setrlimit(resource.RLIMIT_DATA, (used + more_bytes, hard))
+
+
 @pytest.fixture(autouse=True)
 def memory_cap(variable):
-    used = int(re.search(r"VmData:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
     before = resource.getrlimit(resource.RLIMIT_DATA)
-    resource.setrlimit(resource.RLIMIT_DATA, (used + 300_000_000, before[1]))
+    allow(300_000_000)
     yield
     resource.setrlimit(resource.RLIMIT_DATA, before)
 
@@ -83,3 +88,15 @@ def test_too_many_samples(tmp_path):
     (tmp_path / "a.csv").write_text("x,y,z\n" + "1,2,3\n" * 2_000_001)
     message = refusal("ordinarykriging", INPUT=tmp_path / "a.csv", FIELD="z", CRS="EPSG:32631")
     assert "2,000,001 rows; the limit is 2,000,000" in message
+
+
+def test_a_yield_monitor_is_within_the_limits_and_runs_with_defaults():
+    allow(2_000_000_000)  # One matrix of all the samples would take 80 GB.
+    rng = np.random.default_rng(0)
+    xy = np.indices((1000, 100)).reshape(2, -1).T * (1, -10) + (WEST, NORTH)
+    xy = xy + rng.normal(0, 0.2, xy.shape)
+    crop = 8 + np.sin(xy[:, 0] / 60) + np.cos(xy[:, 1] / 90)
+    layer = point_layer(xy, crop=crop + rng.normal(0, 0.5, len(xy)))
+    found = run("ordinarykriging", INPUT=layer, FIELD="crop", OUTPUT=TEMPORARY)
+    assert found["N_SAMPLES"] == 100_000
+    assert np.std(values_at(found["OUTPUT"], xy) - crop) < 0.15
