@@ -103,14 +103,10 @@ def _ramp(style: Style) -> qgis.QgsGradientColorRamp:
 
 
 def _stretch(layers: Sequence[qgis.QgsRasterLayer]) -> tuple[float, float]:
-    import numpy as np
-
+    from ...core.data.palette import stretch
     from ...core.data.raster import Raster
 
-    values = np.concatenate([Raster.open(one.source()).thinned(_SAMPLED_CELLS) for one in layers])
-    values = values[~np.isnan(values)]
-    low, high = np.quantile(values, [0.02, 0.98]) if len(values) else (0, 1)
-    return float(low), float(high)
+    return stretch(*(Raster.open(one.source()).thinned(_SAMPLED_CELLS) for one in layers))
 
 
 def _style_raster(

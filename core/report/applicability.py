@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
+from ..data.palette import stretch
 from ..data.samples import Samples
 from ..workflows.learning.applicability import ApplicabilitySurvey
 from . import figures
@@ -63,7 +64,7 @@ def add_applicability(page: Page, survey: ApplicabilitySurvey, samples: Samples)
     figures.draw_samples(zones, samples, grid.crs)
     keys = [Patch(color=colour, label=name) for name, colour in _COLOURS.items()]
     zones.legend(handles=keys, fontsize=8.5, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-    limits = (0, max(figures.stretch(survey.dissimilarity)[1], threshold))
+    limits = (0, max(stretch(survey.dissimilarity)[1], threshold))
     title = "Dissimilarity index"
     figures.draw_map(index, survey.dissimilarity, grid, title, figures.UNCERTAINTY, limits)
     page.figure(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..data.palette import stretch
 from ..errors import counted
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
@@ -86,7 +87,7 @@ def _add_intervals(page: Page, result: BootstrapMap) -> None:
         )
     if shown:
         figure, axes = figures.map_panels(shown[0].grid, len(shown))
-        limits = figures.stretch(*(preview.picture[0] for preview in shown))
+        limits = stretch(*(preview.picture[0] for preview in shown))
         for one, preview in zip(axes, shown):
             figures.draw_preview(one, preview, figures.PREDICTION, limits)
         page.figure(figure, "The confidence interval of the mean.")

@@ -21,7 +21,7 @@ from .figures import GREEN, GREY, plain
 from .importance import add_importance
 from .multiscale import describe_scales, describe_trees
 from .page import Page
-from .validation import KNNDM, NOT_VALIDATED, SPEAKS_FOR, scheme_name
+from .validation import NOT_VALIDATED, SPEAKS_FOR, add_scheme_method, scheme_name
 
 _MALLEY = (
     "Malley, J. D., Kruppa, J., Dasgupta, A., Malley, K. G. and Ziegler, A. (2012). Probability "
@@ -147,12 +147,7 @@ def _add_validation(page: Page, validation: ClassValidation, codes: tuple[int, .
         "be taken at their word where the dots follow the line.",
     )
     _add_classes(page, validation, codes)
-    is_spatial = validation.scheme == "spatial"
-    page.methods(
-        f"Accuracy was assessed by {scheme_name(validation)}"
-        f"{' (kNNDM; Linnenbrink et al. 2024)' * is_spatial}.",
-        *[KNNDM] * is_spatial,
-    )
+    add_scheme_method(page, validation)
 
 
 def _add_classes(page: Page, validation: ClassValidation, codes: tuple[int, ...]) -> None:

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..data.crs import spatial_reference
 from ..data.grid import Grid
+from ..data.palette import stretch
 from ..data.samples import Samples
 from ..data.writer import Preview
 
@@ -60,13 +61,6 @@ def map_panels(grid: Grid, count: int, columns: int = 2) -> tuple[Figure, list[A
     shape = (box.north - box.south) / (box.east - box.west)
     width = WIDTH_INCHES / max(min(columns, count), 2) - 1.4
     return panels(count, columns, float(np.clip(width * shape + 0.9, 2.2, 4.8)))
-
-
-def stretch(*pictures: np.ndarray) -> tuple[float, float]:
-    """Limits for a colour ramp that a few extreme cells do not decide."""
-    values = np.concatenate([picture[np.isfinite(picture)] for picture in pictures])
-    low, high = np.quantile(values, [0.02, 0.98]) if len(values) else (0.0, 1.0)
-    return float(low), float(high)
 
 
 def extent(grid: Grid) -> tuple[float, float, float, float]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..data.palette import stretch
 from ..jobs.job import Job
 from ..workflows.mapping.maps import MapResult
 from . import figures
@@ -48,7 +49,7 @@ def _add_maps(page: Page, result: MapResult) -> None:
     values = [previews[key].picture[0] for key in shown if shown[key] == figures.PREDICTION]
     limits = {figures.PROBABILITY: (0.0, 1.0)}
     if values:
-        limits[figures.PREDICTION] = figures.stretch(*values)
+        limits[figures.PREDICTION] = stretch(*values)
     figure, axes = figures.map_panels(grid, len(shown))
     for one, (key, ramp) in zip(axes, shown.items()):
         figures.draw_preview(one, previews[key], ramp, limits.get(ramp))

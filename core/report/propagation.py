@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..data.palette import stretch
 from ..geostat.models import Variogram
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
@@ -80,7 +81,7 @@ def write_variable_report(definition: Definition, sketch: Sketch, path: PathLike
         pictures = {"Central value": sketch.centre}
         pictures |= {f"Realisation {run}": one for run, one in enumerate(sketch.fields, start=1)}
         figure, axes = figures.map_panels(sketch.grid, len(pictures), columns=3)
-        limits = figures.stretch(*pictures.values())
+        limits = stretch(*pictures.values())
         for one, (title, picture) in zip(axes, pictures.items()):
             figures.draw_map(one, picture, sketch.grid, title, limits=limits)
             one.set_axis_off()

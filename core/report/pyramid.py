@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..data.palette import stretch
 from ..errors import counted
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
@@ -44,7 +45,7 @@ def write_pyramid_report(stack: TerrainStack, path: PathLike, job: Job | None = 
     names = iter(enumerate(preview.band_names, start=1))
     page.table(
         ["Band", "Name", "Low", "High"],
-        [[*next(names), *figures.stretch(picture)] for row in pictures for picture in row],
+        [[*next(names), *stretch(picture)] for row in pictures for picture in row],
         "The range that holds 96% of the pictured cells. Elevation is in metres, slope in degrees "
         "and curvatures in 1/m.",
     )
@@ -70,7 +71,7 @@ def _sheet(stack: TerrainStack, pictures: np.ndarray) -> Figure:
     axes = figure.add_subplot(frame_on=False)
     for row, column in np.ndindex(rows, columns):
         name, picture = stack.attributes[column], pictures[row, column]
-        low, high = figures.stretch(picture)
+        low, high = stretch(picture)
         if name not in _UNSIGNED:
             high = 1.0 if name.startswith("aspect") else max(-low, high) or 1.0
             low = -high

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
+from ..data.palette import stretch
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..uncertainty.statistics import Series, ratio
@@ -138,7 +139,7 @@ def _add_maps(page: Page, summary: Summary) -> None:
     page.heading("Maps")
     page.figure(figure, "Each cell over all runs, in the units of the result.")
     figure, axes = figures.map_panels(grid, len(summary.realisations), columns=3)
-    shared = figures.stretch(*summary.realisations)
+    shared = stretch(*summary.realisations)
     for run, (one, picture) in enumerate(zip(axes, summary.realisations), start=1):
         figures.draw_map(one, picture, grid, f"Run {run}", limits=shared)
         one.set_axis_off()

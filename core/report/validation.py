@@ -15,7 +15,7 @@ from .figures import GREEN, GREY, ORANGE, RED
 from .page import Page, number
 
 NOT_VALIDATED = "The map was not validated, so nothing is known of its accuracy."
-KNNDM = (
+_KNNDM = (
     "Linnenbrink, J., Milà, C., Ludwig, M. and Meyer, H. (2024). kNNDM CV: k-fold "
     "nearest-neighbour distance matching cross-validation for map accuracy estimation. "
     "Geoscientific Model Development 17, 5897–5912."
@@ -111,15 +111,18 @@ def add_validation(page: Page, validation: Validation | None) -> None:
         "pattern that the model has missed.",
     )
     fixed = "" if validation.is_refitted else ", with the variogram held fixed"
-    is_spatial = validation.scheme == "spatial"
-    page.methods(
-        f"Accuracy was assessed by {scheme_name(validation)}"
-        f"{' (kNNDM; Linnenbrink et al. 2024)' if is_spatial else ''}{fixed}, with the root mean "
-        "squared error, the share of variance explained (R² = 1 − SSE/SST) and the concordance "
-        "correlation (Lin 1989).",
-        _LIN,
-        *([KNNDM] if is_spatial else []),
+    scores = (
+        ", with the root mean squared error, the share of variance explained (R² = 1 − SSE/SST) "
+        "and the concordance correlation (Lin 1989)"
     )
+    add_scheme_method(page, validation, fixed + scores, _LIN)
+
+
+def add_scheme_method(page: Page, validation: Validated, ending: str = "", *cited: str) -> None:
+    """The methods sentence on how accuracy was assessed."""
+    if validation.scheme == "spatial":
+        ending, cited = f" (kNNDM; Linnenbrink et al. 2024){ending}", (*cited, _KNNDM)
+    page.methods(f"Accuracy was assessed by {scheme_name(validation)}{ending}.", *cited)
 
 
 def _accuracy(validation: Validation) -> str:

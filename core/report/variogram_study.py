@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
+from ..data.palette import stretch
 from ..geostat.empirical import EmpiricalVariogram
 from ..geostat.models import WITH_KAPPA, Variogram
 from ..jobs.job import Job
@@ -71,7 +72,7 @@ def _draw_map(axes: Axes, sectors: list[EmpiricalVariogram]) -> None:
         row[sector.lag] = sector.semivariance
     angles = (np.arange(2 * len(sectors) + 1) - 0.5) * np.pi / len(sectors)
     east, north = np.outer(np.sin(angles), edges), np.outer(np.cos(angles), edges)
-    top = figures.stretch(surface)[1]
+    top = stretch(surface)[1]
     mesh = axes.pcolormesh(
         east, north, np.vstack([surface, surface]), cmap=figures.PREDICTION, vmin=0, vmax=top
     )
