@@ -14,9 +14,8 @@ from ..prediction.predictor import Sites
 class Encoding:
     """Continuous columns with mean 0 and sd 1, then one indicator for each class of the samples.
 
-    Standardising matters even to trees: scikit-learn takes values within 1e-7 for equal, and
-    curvatures in 1/m are that small. A class that no sample has sets no indicator, so a tree
-    sends it with "all other classes" at every split.
+    A class that no sample has sets no indicator, so a tree sends it with "all other classes" at
+    every split.
     """
 
     continuous: np.ndarray  # Indices of the columns.

@@ -101,7 +101,7 @@ class _Draws:
     def of(cls, trees: Trees, training: Training, job: Job) -> _Draws:
         middle = float(np.median(training.values))
         encoded, offsets = trees.encoding.apply(training.sites.features), []
-        for tree in trees.members:
+        for tree in trees:
             job.check()
             drawn = np.zeros(len(tree.means), dtype=np.float32)
             # The bag is shuffled, so any one of a leaf's samples may be the last to be stored.
@@ -117,7 +117,7 @@ class _Draws:
     def drawn(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean of each row, and its offsets shaped (trees, rows)."""
         total = np.zeros(len(features))
-        draws = np.empty((len(self.trees.members), len(features)), dtype=np.float32)
+        draws = np.empty((len(self.trees), len(features)), dtype=np.float32)
         for row, offsets, (tree, leaves) in zip(draws, self.offsets, self.trees.leaves(features)):
             total += tree.means.take(leaves)
             offsets.take(leaves, out=row, mode="clip")
@@ -128,8 +128,8 @@ class _Draws:
     ) -> tuple[np.ndarray, np.ndarray]:
         total = np.zeros(len(features))
         draws = np.empty((len(self.trees.parts), len(features)), dtype=np.float32)
-        for number, rows, leaves in self.trees.unseen_leaves(features, samples):
-            total[rows] += self.trees.members[number].means.take(leaves)
+        for number, (tree, rows, leaves) in enumerate(self.trees.unseen_leaves(features, samples)):
+            total[rows] += tree.means.take(leaves)
             draws[number // PARTS, rows] = self.offsets[number].take(leaves)
         return total / len(draws), self._knots(draws, 1)
 

@@ -1,15 +1,9 @@
-"""Trees that remember which samples they never saw: the base of every forest here.
-
-scikit-learn grows each tree. Its forests are not used, since on a few hundred samples their
-checks and copies cost more than the trees do.
-"""
+"""Trees that remember which samples they never saw: the base of every forest here."""
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,7 +13,10 @@ from ..jobs.job import Job
 from ..limits import Limit
 from ..optional import require
 from ..prediction.predictor import Sites
+from .cuts import best_cuts, codes_of, random_cuts
 from .encoding import Encoding
+from .grove import Grove, Tree
+from .growth import LARGEST_BAG, Grower
 from .names import DEFAULT_TREES, TREE_KINDS
 
 # The locations are dealt into this many parts, and each tree of a round leaves one part out.
@@ -28,8 +25,9 @@ SAMPLES = Limit("samples", 500_000, "Thin them first, or use kriging, which suit
 BAGGED = Limit("samples over all its trees", 50_000_000, "Use fewer TREES.")
 
 _ROWS_A_PASS = 6000
-_LARGEST_BAG = 10_000
-_ROWS_A_TASK = 20_000
+_MOST_ROWS_TO_WALK = 32
+_ROWS_A_TASK = 150_000
+_CUTTERS = {"extra": random_cuts, "classic": best_cuts}
 # Standardised values are rounded to this, so that in other units they grow the very same trees.
 _LATTICE = 2.0**-24
 
@@ -55,13 +53,6 @@ class TreeSettings:
 
 
 @dataclass(frozen=True)
-class Tree:
-    nodes: Any  # scikit-learn's tree structure.
-    means: np.ndarray  # Of the targets at each node, shaped (nodes,) or (nodes, targets).
-    bag: np.ndarray  # The samples that it was grown on, in random order.
-
-
-@dataclass(frozen=True)
 class Trees:
     """Tree t never saw the samples where `parts[t // PARTS] == t % PARTS`.
 
@@ -69,16 +60,26 @@ class Trees:
     """
 
     encoding: Encoding
-    members: tuple[Tree, ...]
+    groves: tuple[Grove, ...]
     parts: np.ndarray  # Shaped (whole rounds, samples).
+
+    def __len__(self) -> int:
+        return sum(len(grove.roots) for grove in self.groves)
+
+    def __iter__(self) -> Iterator[Tree]:
+        return (tree for grove in self.groves for tree in grove.trees)
 
     def mean(self, features: np.ndarray) -> np.ndarray:
         """The targets' mean over the trees, shaped (n,) or (n, targets)."""
+        if len(features) <= _MOST_ROWS_TO_WALK:
+            encoded = self.encoding.apply(features)
+            means = np.concatenate([grove.walk(encoded) for grove in self.groves])
+            return means.cumsum(axis=0)[-1] / len(self)  # Added in order, as below.
         total = self._zeros(len(features))
         for part in passes(len(features)):
             for tree, leaves in self.leaves(features[part]):
                 total[part] += tree.means.take(leaves, axis=0)
-        return total / len(self.members)
+        return total / len(self)
 
     def out_of_bag(self, features: np.ndarray, samples: np.ndarray | None = None) -> np.ndarray:
         """The mean for each row, over the trees that never saw the sample that it stands for.
@@ -86,34 +87,34 @@ class Trees:
         Without `samples`, the rows are the training samples, in order.
         """
         total = self._zeros(len(features))
-        for number, rows, leaves in self.unseen_leaves(features, samples):
-            total[rows] += self.members[number].means.take(leaves, axis=0)
+        for tree, rows, leaves in self.unseen_leaves(features, samples):
+            total[rows] += tree.means.take(leaves, axis=0)
         return total / len(self.parts)
 
     def leaves(self, features: np.ndarray) -> Iterator[tuple[Tree, np.ndarray]]:
         encoded = self.encoding.apply(features)
-        for tree in self.members:
+        for tree in self:
             yield tree, tree.nodes.apply(encoded)
 
     def unseen_leaves(
         self, features: np.ndarray, samples: np.ndarray | None = None
-    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-        """For each tree: its number, the rows that it never saw, and their leaves."""
-        encoded = self.encoding.apply(features)
-        for turn, dealt in enumerate(self.parts if samples is None else self.parts[:, samples]):
-            for part in range(PARTS):
-                number, rows = turn * PARTS + part, np.flatnonzero(dealt == part)
-                yield number, rows, self.members[number].nodes.apply(encoded.take(rows, axis=0))
+    ) -> Iterator[tuple[Tree, np.ndarray, np.ndarray]]:
+        """Each tree of the whole rounds, the rows that it never saw, and their leaves."""
+        encoded, trees = self.encoding.apply(features), iter(self)
+        for dealt in self.parts if samples is None else self.parts[:, samples]:
+            for part, tree in zip(range(PARTS), trees):
+                rows = np.flatnonzero(dealt == part)
+                yield tree, rows, tree.nodes.apply(encoded.take(rows, axis=0))
 
     def _zeros(self, count: int) -> np.ndarray:
-        return np.zeros((count, *self.members[0].means.shape[1:]))
+        return np.zeros((count, *self.groves[0].means.shape[1:]))
 
 
 def check_forest(samples: int, settings: TreeSettings) -> None:
     """Refuse, before any long work, a forest that cannot be grown."""
     require("sklearn.tree", "A forest")
     SAMPLES.check(samples, "The forest")
-    BAGGED.check(settings.count * min(samples, _LARGEST_BAG), "The forest")
+    BAGGED.check(settings.count * min(samples, LARGEST_BAG), "The forest")
 
 
 def passes(count: int) -> list[slice]:
@@ -125,7 +126,7 @@ def passes(count: int) -> list[slice]:
 def grow_trees(sites: Sites, targets: np.ndarray, settings: TreeSettings, job: Job) -> Trees:
     """Trees for values shaped (n,), or for class indicators shaped (n, classes).
 
-    On indicators, least squares is Gini's criterion and the means are class probabilities.
+    The means of indicators are class probabilities.
     The result depends on the seed, never on the threads.
     """
     check_forest(len(sites), settings)
@@ -135,52 +136,40 @@ def grow_trees(sites: Sites, targets: np.ndarray, settings: TreeSettings, job: J
     if places.max() < 1:
         raise ScorpanError("A forest needs samples at two or more locations.")
     encoding = Encoding.of(sites)
-    grow = _grower(encoding.apply(sites.features), targets, settings)
+    centre, unit = targets.mean(), _LATTICE * (targets.std() or 1.0)
+    classes = 0 if targets.ndim == 1 else targets.shape[1]
+    grower = Grower(
+        codes_of(encoding.apply(sites.features)),
+        targets.argmax(axis=1) if classes else np.rint((targets - centre) / unit).astype(np.int64),
+        classes,
+        _CUTTERS[settings.kind],
+        max(1, round(settings.share * len(encoding.origins))),
+        settings.largest_leaf,
+    )
     rounds = -(-settings.count // PARTS)
     step = max(1, _ROWS_A_TASK // (PARTS * len(targets)))
 
-    def grow_rounds(first: int) -> list[tuple[np.ndarray, list[Tree]]]:
-        job.check()
-        random = np.random.RandomState(np.random.PCG64([settings.seed, first]))
-        grown = []
-        with _without_checks():
-            for _ in range(min(step, rounds - first)):
-                dealt = (random.permutation(places.max() + 1) % PARTS).astype(np.int8)[places]
-                order = random.permutation(len(places)).astype(np.int32)
-                bags = [order[dealt[order] != part][:_LARGEST_BAG].copy() for part in range(PARTS)]
-                grown.append((dealt, [grow(bag, random) for bag in bags]))
-        return grown
+    def grow_rounds(first: int) -> tuple[np.ndarray, Grove]:
+        random = np.random.default_rng([settings.seed, first])
+        dealt, bags = _deal(places, min(step, rounds - first), random)
+        grove = grower.grow(bags[: settings.count - PARTS * first], random, job.check)
+        return dealt, grove if classes else replace(grove, means=centre + unit * grove.means)
 
-    grown = [one for task in job.map(grow_rounds, range(0, rounds, step)) for one in task]
-    members = tuple(tree for _, trees in grown for tree in trees)[: settings.count]
-    parts = np.array([dealt for dealt, _ in grown[: settings.count // PARTS]])
-    return Trees(encoding, members, parts)
+    dealt, groves = zip(*job.map(grow_rounds, range(0, rounds, step)))
+    return Trees(encoding, groves, np.vstack(dealt)[: settings.count // PARTS])
 
 
-def _grower(
-    encoded: np.ndarray, targets: np.ndarray, settings: TreeSettings
-) -> Callable[[np.ndarray, np.random.RandomState], Tree]:
-    regressor = require("sklearn.tree", "A forest").DecisionTreeRegressor
-    centre, spread = (targets.mean(), targets.std() or 1.0) if targets.ndim == 1 else (0.0, 1.0)
-    standardised = np.round((targets - centre) / spread / _LATTICE) * _LATTICE
-    options = {
-        "splitter": "random" if settings.kind == "extra" else "best",
-        "max_features": max(1, round(settings.share * encoded.shape[1])),
-        "min_samples_split": settings.largest_leaf + 1,
-    }
-
-    def grow(bag: np.ndarray, random: np.random.RandomState) -> Tree:
-        learner = regressor(random_state=random, **options)
-        nodes = learner.fit(encoded.take(bag, axis=0), standardised[bag], check_input=False).tree_
-        means = centre + spread * nodes.value.reshape(-1, *targets.shape[1:])
-        return Tree(nodes, means, bag)
-
-    return grow
-
-
-def _without_checks() -> contextlib.AbstractContextManager[Any]:
-    """For this thread, where scikit-learn is new enough to allow it."""
-    sklearn = require("sklearn", "A forest")
-    if "skip_parameter_validation" in sklearn.get_config():
-        return sklearn.config_context(skip_parameter_validation=True)
-    return contextlib.nullcontext()
+def _deal(
+    places: np.ndarray, rounds: int, random: np.random.Generator
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Each sample's part in each round, and each tree's bag."""
+    dealt, order = (
+        random.permuted(np.tile(np.arange(count, dtype=np.int32), (rounds, 1)), axis=1)
+        for count in (places.max() + 1, len(places))
+    )
+    dealt = (dealt % PARTS).astype(np.int8)[:, places]
+    is_in = np.take_along_axis(dealt, order, 1)[:, None] != np.arange(PARTS)[:, None]
+    is_in &= is_in.cumsum(axis=2) <= LARGEST_BAG
+    bagged = np.broadcast_to(order[:, None], is_in.shape)[is_in]
+    ends = is_in.sum(axis=2).cumsum().tolist()
+    return dealt, [bagged[start:stop] for start, stop in zip([0, *ends], ends)]

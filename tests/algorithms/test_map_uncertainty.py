@@ -140,7 +140,7 @@ def test_a_forest_on_logarithms_has_the_mean_and_sd_of_its_own_map(site):
     layer = point_layer(xy, clay=np.exp(values - np.random.default_rng(0).exponential(1, 40)))
     settings = {"INPUT": layer, "FIELD": "clay", "DEM": samples["TEMPLATE"], "TRANSFORM": "log"}
     mapped = run("rfmultiscale", **settings, TREES=40, **MAPS)
-    runs = simulated(mapped)
+    runs = simulated(mapped, runs=12_000)  # The mean of 1,000 skewed runs is off by 2% by chance.
     for own, drawn, tolerance in (("OUTPUT", "MEAN", 0.02), ("SD", "SD", 0.05)):
         ratio = read_raster(runs[drawn]) / read_raster(mapped[own])
         assert ratio.mean() == pytest.approx(1, abs=tolerance)

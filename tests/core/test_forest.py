@@ -43,10 +43,11 @@ def unseen():
     return plain_training(5000, widening, seed=1)
 
 
-def test_intervals_hold_their_share_of_new_values(unseen):
+def test_intervals_hold_their_share_of_new_values():
     levels, shares = np.array([50, 80, 90, 95]), []
     for seed in range(2, 7):  # One calibration alone is off by up to 0.03 by chance.
-        found = fit(plain_training(1500, widening, seed), 150).predict(unseen.sites)
+        unseen = plain_training(3000, widening, seed + 10)
+        found = fit(plain_training(1500, widening, seed), 500).predict(unseen.sites)
         shares.append([coverage(found, unseen.values, level) for level in levels])
     assert np.mean(shares, axis=0) == pytest.approx(levels / 100, abs=0.025)
 

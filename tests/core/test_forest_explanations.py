@@ -53,9 +53,11 @@ def test_the_sweep_spans_two_driving_octaves(terrain):
 
 def test_importance_is_twice_the_share_of_variance_and_nothing_for_noise():
     training = plain_training(1500, lambda found, _: 2 * found[:, 0] + found[:, 1] + 0.0)
-    importance = explained(training.sites, training.values)[1]
+    # The closed form is that of the true function, which trees that try every column come near.
+    trees = grow_trees(training.sites, training.values, TreeSettings(100, share=1), Job())
+    importance = permutation_importance(trees, training.sites, training.values, 1, Job())
     assert [one.name for one in importance.covariates[:2]] == ["a", "b"]
-    assert importance.losses == pytest.approx([1.6, 0.4, 0, 0], rel=0.25, abs=0.005)
+    assert importance.losses == pytest.approx([1.6, 0.4, 0, 0], rel=0.1, abs=0.005)
 
 
 def test_an_aspect_effect_that_peaks_near_north_has_no_jump_there(terrain):
