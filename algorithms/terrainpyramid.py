@@ -27,8 +27,8 @@ class TerrainPyramid(ScorpanAlgorithm):
         help_text = "The cell size of the {} octave that may be written. Empty sets no limit."
         declare_scale_limits(form, help_text, advanced=False)
         declare_z_factor(form)
-        help_text = "Without it the file is about half as large again, and quicker to write."
-        form.switch("COMPRESS", "Compress the output", help_text, True, advanced=True)
+        help_text = "The file is then about a third smaller, and takes twice as long to write."
+        form.switch("COMPRESS", "Compress the output", help_text, False, advanced=True)
         help_text = "On the DEM's grid, with bands named like slope_o2_160m."
         form.raster_output(
             "OUTPUT", "Terrain attributes", help_text, Style.SEPARATE_VALUES, optional=False

@@ -1,6 +1,9 @@
 """The terrain pyramid beside the same stack scripted with GDAL, and the learners' own targets."""
 
 import os
+import threading
+import time
+from pathlib import Path
 
 import harness
 import numpy as np
@@ -13,11 +16,11 @@ SIDE, CELL, OCTAVES = 4000, 10.0, 11
 
 
 def job_pyramid(folder):
-    return _written(folder, compress=True)
-
-
-def job_pyramid_uncompressed(folder):
     return _written(folder, compress=False)
+
+
+def job_pyramid_compressed(folder):
+    return _written(folder, compress=True)
 
 
 def _written(folder, compress):
@@ -26,16 +29,17 @@ def _written(folder, compress):
     ours = [time_python("core", _core, dem, path, compress)]
     path.unlink()
     ours.append(time_processing("terrainpyramid", DEM=dem, OUTPUT=path, COMPRESS=compress))
-    peer = time_python("GDAL, SciPy and NumPy", _scripted, dem, folder, compress)
-    disk = time_python("disk", _plain_write, folder / "plain", path.stat().st_size)
+    peers = [time_python("GDAL, SciPy and NumPy", _scripted, dem, folder, compress)]
+    for file in folder.glob("octave*.tif"):
+        file.unlink()
+    peers.append(time_python("... with our write-behind", _writing_behind, dem, folder, compress))
     return Comparison(
         f"Pyramid of a {SIDE:,} x {SIDE:,} DEM: {len(band_names(path))} bands, "
         f"{'compressed alike' if compress else 'uncompressed'}",
         "2x",
         ours,
-        [peer],
-        f"Away from the edges, bands differ by {_disagreement(path, folder):.1e} of their sd. "
-        f"Merely writing as many bytes takes {disk.seconds:.1f} s.",
+        peers,
+        f"Away from the edges, bands differ by {_disagreement(path, folder):.1e} of their sd.",
     )
 
 
@@ -87,14 +91,20 @@ def _core_in_memory(dem):
     return work
 
 
-def _plain_write(path, size):
-    block = os.urandom(2**23)
+def _writing_behind(dem, folder, compress):
+    """So that the ratio does not rest on how slowly this machine fills its file cache."""
+    from scorpan.core.jobs.file_cache import WriteBehind
 
-    def work():
-        with open(path, "wb") as file:
-            file.writelines([block] * (size // len(block)))
+    files = [WriteBehind(Path(folder, f"octave{octave}.tif")) for octave in range(OCTAVES)]
 
-    return work
+    def keep_up():
+        while True:
+            time.sleep(0.1)
+            for file in files:
+                file.catch_up()
+
+    threading.Thread(target=keep_up, daemon=True).start()
+    return _scripted(dem, folder, compress)
 
 
 def _scripted(dem, folder, compress):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from osgeo import gdal
 
 from .. import __version__
 from ..errors import ScorpanError
+from ..jobs.file_cache import WriteBehind
 from ..jobs.job import Job
 from ..jobs.staging import PathLike, check_free_space
 from .gdal_errors import gdal_errors
@@ -25,6 +27,7 @@ _SINGLE_BAND = ("AAIGrid", "GPKG")
 _PREVIEW_SIDE = 500
 _PREVIEW_CELLS = 3_000_000  # Of all bands together.
 _FLUSH_BYTES = 64e6
+_MOST_CACHED_BYTES = 1e9
 _REMEDY = "Check that the disk has room and that the folder can be written to."
 
 
@@ -71,7 +74,7 @@ class RasterWriter:
     """A Float32 raster or, with `classes`, a byte raster whose code i is `classes[i]`.
 
     Use it in a `with` block inside `with job:`, from one thread. NaN is written as nodata, and
-    a class named "" is a code that is not in use.
+    a class named "" is a code that is not in use. With the codec "NONE", write every cell.
     """
 
     def __init__(
@@ -93,6 +96,7 @@ class RasterWriter:
         size = grid.cells * len(band_names) * self._type.itemsize
         check_free_space(self._staged.parent, size, f"'{Path(path).name}'")
         self._tiff = self._staged if self._driver == "GTiff" else job.scratch() / "tiles.tif"
+        self._behind = WriteBehind(self._tiff) if size > _MOST_CACHED_BYTES else None
         with gdal_errors(self._failure, _REMEDY):
             self._dataset = self._create(classes, codec)
         longest = min(_PREVIEW_SIDE, math.isqrt(_PREVIEW_CELLS // len(band_names)))
@@ -103,19 +107,22 @@ class RasterWriter:
 
     def write(self, window: Window, values: np.ndarray, first_band: int = 0) -> None:
         """Values shaped (height, width) or (bands, height, width)."""
-        for index, layer in enumerate(values.reshape(-1, *window.shape), start=first_band):
-            with np.errstate(over="ignore"):
-                layer = layer.astype(np.float32, copy=False)
-            known = np.isfinite(layer)
-            self._remember(window, index, layer, known)
-            stored = layer if known.all() else np.where(known, layer, self._nodata)
-            stored = np.ascontiguousarray(stored, dtype=self._type)
-            with gdal_errors(self._failure, _REMEDY):
-                self._dataset.GetRasterBand(index + 1).WriteArray(stored, window.column, window.row)
-                self._unflushed += stored.nbytes
-                if self._unflushed > _FLUSH_BYTES:  # Or GDAL's cache would grow with the map.
-                    self._dataset.FlushCache()
-                    self._unflushed = 0
+        with np.errstate(over="ignore"):
+            stack = values.reshape(-1, *window.shape).astype(np.float32, copy=False)
+        known = np.isfinite(stack)
+        self._remember(window, first_band, stack, known)
+        stored = stack if known.all() else np.where(known, stack, np.float32(self._nodata))
+        stored = np.ascontiguousarray(stored, dtype=self._type)
+        with gdal_errors(self._failure, _REMEDY):
+            bands = list(range(first_band + 1, first_band + len(stored) + 1))
+            place = window.column, window.row, window.width, window.height
+            self._dataset.WriteRaster(*place, stored.data.cast("B"), band_list=bands)
+            self._unflushed += stored.nbytes
+            if self._unflushed > _FLUSH_BYTES:  # Or GDAL's cache would grow with the map.
+                self._dataset.FlushCache()
+                self._unflushed = 0
+                if self._behind:
+                    self._behind.catch_up()
 
     @property
     def preview(self) -> Preview:
@@ -144,6 +151,11 @@ class RasterWriter:
         dataset = gdal.GetDriverByName("GTiff").Create(
             str(self._tiff), grid.width, grid.height, len(self._band_names), kind, options
         )
+        # GDAL appends through a small buffer, at half the speed at which it overwrites. So lay the
+        # tiles out first, which is free where files can have holes.
+        if codec == "NONE" and os.name == "posix":
+            del dataset
+            dataset = gdal.Open(str(self._tiff), gdal.GA_Update)
         dataset.SetGeoTransform(grid.geotransform)
         dataset.SetProjection(grid.crs)
         dataset.SetMetadata({"SCORPAN_VERSION": __version__, **self._job.provenance})
@@ -173,12 +185,14 @@ class RasterWriter:
         finally:
             self._job.check()
 
-    def _remember(self, window: Window, band: int, layer: np.ndarray, known: np.ndarray) -> None:
+    def _remember(self, window: Window, band: int, stack: np.ndarray, known: np.ndarray) -> None:
         if band == 0:
-            self._cells += int(np.count_nonzero(known))
-            self._total += float(layer[known].sum(dtype=float))
+            self._cells += int(np.count_nonzero(known[0]))
+            self._total += float(stack[0][known[0]].sum(dtype=float))
         step = self._stride
-        some = slice(-window.row % step, None, step), slice(-window.column % step, None, step)
-        thinned = np.where(known[some], layer[some], np.nan)
+        some = ..., slice(-window.row % step, None, step), slice(-window.column % step, None, step)
+        thinned = np.where(known[some], stack[some], np.nan)
         corner = math.ceil(window.row / step), math.ceil(window.column / step)
-        self._picture[band][Window(*corner, *thinned.shape).slices] = thinned
+        self._picture[band:][: len(stack)][(..., *Window(*corner, *thinned.shape[1:]).slices)] = (
+            thinned
+        )

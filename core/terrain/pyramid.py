@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -24,6 +24,10 @@ Reader = Callable[[Window], np.ndarray]
 MOST_KEPT_NODES = 2_000_000
 _RIM = 3  # The nodes beyond the grid that the spline and the attributes reach.
 _CELLS_A_TASK = 512
+_VALUES_A_STEP = 70_000  # Few enough to stay in the processor's cache.
+# Such weights times a Float32 are exact in Float64. So a constant stays constant, and the order in
+# which BLAS adds, which varies with the window, does not show.
+_WEIGHT_STEP = 2.0**-26
 
 
 @dataclass(frozen=True)
@@ -91,8 +95,8 @@ class Pyramid:
         surface = self.surface(octave, nodes.padded(1))
         found = terrain_attributes(surface, width * 2**octave, height * 2**octave, names)
         if octave:
-            across = _spline_across(found, columns / 2**octave - left)
-            return _spline_down(across, rows / 2**octave - top)
+            across = _spline(found.swapaxes(1, 2), octave, columns - (left << octave))
+            return _spline(across.swapaxes(1, 2), octave, rows - (top << octave))
         if nodes.shape == (len(rows), len(columns)):
             return found
         return found.take(rows - top, axis=1).take(columns - left, axis=2)
@@ -131,28 +135,26 @@ def _gathered(make: Reader, whole: Window, size: int, outside: float, job: Job) 
     return _Patch(values, whole, outside)
 
 
-def _spline_across(nodes: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """A stack's values at places along its rows, which are counted in nodes."""
-    before = places.astype(int)
-    return _spline(lambda step: nodes.take(before + step, axis=2), places - before)
+def _spline(nodes: np.ndarray, octave: int, cells: np.ndarray) -> np.ndarray:
+    """A stack's cubic B-spline down its columns, at ascending cells counted from its first node."""
+    before = cells >> octave
+    run = int(np.gcd.reduce(np.bincount(before)))  # Cells between the same nodes share a product.
+    weights = _spline_weights(octave)[cells % 2**octave].reshape(-1, run, 4)
+    around = before[::run, None] + np.arange(-1, 3)
+    found = np.empty((len(nodes), len(weights), run, nodes.shape[2]), np.float32)
+    step = max(1, _VALUES_A_STEP // found[0].size)
+    for first in range(0, len(nodes), step):
+        some = slice(first, first + step)
+        found[some] = weights @ nodes[some].astype(float, order="C").take(around, axis=1)
+    return found.reshape(len(nodes), len(cells), -1)
 
 
-def _spline_down(nodes: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """The same down its columns. Runs of places between the same nodes share those nodes' rows."""
-    before = places.astype(int)
-    run = int(np.gcd.reduce(np.bincount(before)))
-    past = (places - before).reshape(-1, run, 1)
-    found = _spline(lambda step: nodes.take(before[::run] + step, axis=1)[:, :, None], past)
-    return found.reshape(len(nodes), len(places), -1)
-
-
-def _spline(node: Callable[[int], np.ndarray], past: np.ndarray) -> np.ndarray:
-    """The cubic B-spline of `node(-1)` to `node(2)`, at a share `past` of the way from 0 to 1."""
+@cache
+def _spline_weights(octave: int) -> np.ndarray:
+    """Of the nodes -1 to 2, for each cell from node 0 up to node 1."""
+    past = np.arange(2**octave) / 2**octave
     short = 1 - past
-    # As differences from one node, so that rounding leaves a constant exactly constant.
-    start = node(0)
-    found = (node(-1) - start) * (short * short * short / 6).astype("f4")
-    found += (node(2) - start) * (past * past * past / 6).astype("f4")
-    found += (node(1) - start) * (2 / 3 - short * short * (1 - short / 2)).astype("f4")
-    found += start
-    return found
+    weights = np.column_stack([short**3, 0 * past, 4 - 3 * short**2 * (1 + past), past**3]) / 6
+    weights = np.rint(weights / _WEIGHT_STEP) * _WEIGHT_STEP
+    weights[:, 1] = 1 - weights.sum(axis=1)
+    return weights

@@ -15,7 +15,7 @@ from datasets import MEUSE, read_columns
 from in_qgis import Log, column, point_layer, refusal, run
 from osgeo import gdal
 from qgis.core import QgsProcessingException, QgsProject, QgsRasterLayer
-from rasters import band_names, read_raster
+from rasters import band_names, read_raster, write_raster
 
 from scorpan.core import __version__
 
@@ -118,6 +118,23 @@ def test_a_full_disk_keeps_the_older_output(tmp_path, name, file):
         message = refusal("ordinarykriging", **KRIGING, CELL_SIZE=20, **{name: tmp_path / file})
     assert "disk" in message
     assert visible_files(tmp_path) == {file: "older"}
+
+
+@pytest.mark.parametrize("span", [(-1, 101), (30, 60)], ids=["throughout", "for a while"])
+def test_a_full_disk_leaves_no_holes_in_a_pyramid(older, tmp_path_factory, span):
+    """Its tiles are laid out beforehand, so one that was not written would read as zeros."""
+    heights = np.random.default_rng(0).normal(100, 5, (1024, 1024))
+    dem, log = write_raster(tmp_path_factory.mktemp("dem") / "dem.tif", heights), Log()
+
+    def fill_or_free(percent):
+        full.close()
+        if span[0] < percent < span[1]:
+            full.enter_context(disk_full_after(30_000))
+
+    log.progressChanged.connect(fill_or_free)
+    with contextlib.ExitStack() as full, pytest.raises(QgsProcessingException, match="disk"):
+        run("terrainpyramid", log, DEM=dem, OUTPUT=older)
+    assert visible_files(older.parent) == {"zinc.tif": "the older map"}
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill"])

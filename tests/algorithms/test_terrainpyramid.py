@@ -39,7 +39,7 @@ def test_meuse_has_six_octaves_on_the_cells_of_its_dem(tmp_path):
 def test_the_octaves_within_the_limits_are_written(low, high, sizes):
     found, whole = (
         bands(DEM, ATTRIBUTES=["slope"], MIN_SCALE=low, MAX_SCALE=high),
-        bands(DEM, COMPRESS=False),
+        bands(DEM, COMPRESS=True),
     )
     assert [int(name.rpartition("_")[2][:-1]) for name in found] == sizes
     for name, values in found.items():

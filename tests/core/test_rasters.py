@@ -113,3 +113,20 @@ def test_cells_in_degrees_narrow_towards_the_pole():
     grid = Grid(10, 60.5, 1, 1, 2, 61, as_wkt("EPSG:4326"))
     widths, heights = grid.spacing(np.array([0, 60]))
     np.testing.assert_allclose([*widths, *heights], [55_800, 111_319, 111_412, 110_574], rtol=1e-4)
+
+
+def test_a_raster_that_is_written_behind_is_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("scorpan.core.data.writer._MOST_CACHED_BYTES", 0)
+    monkeypatch.setattr("scorpan.core.data.writer._FLUSH_BYTES", 0)
+    grid, values = (
+        Grid(WEST, NORTH, 10, 10, 700, 300, UTM),
+        np.arange(630_000.0).reshape(3, 300, -1),
+    )
+    values[1, ::7] = np.nan
+    with Job() as job, RasterWriter(tmp_path / "a.tif", grid, "abc", job, codec="NONE") as writer:
+        for window in grid.tiles(200):
+            writer.write(window, values[(slice(1, 3), *window.slices)], 1)
+            writer.write(window, values[0][window.slices])
+    np.testing.assert_array_equal(read_raster(tmp_path / "a.tif"), values)
+    np.testing.assert_array_equal(writer.preview.picture, values[:, ::2, ::2])
+    assert band_names(tmp_path / "a.tif") == ["a", "b", "c"]

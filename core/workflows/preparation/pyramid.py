@@ -39,7 +39,7 @@ def write_terrain_pyramid(
     max_scale: float | None = None,
     *,
     z_factor: float | None = None,
-    compress: bool = True,
+    compress: bool = False,
     job: Job | None = None,
 ) -> TerrainStack:
     """Every octave whose cell size in metres lies within the limits, on the DEM's own grid.
@@ -57,20 +57,21 @@ def write_terrain_pyramid(
     with job, RasterWriter(path, grid, names, job, codec=codec) as writer:
         pyramid = Pyramid.build(grid, heights, octaves, building)
 
-        def derive(window: Window) -> np.ndarray:
+        def derive(window: Window) -> list[np.ndarray]:
             missing = np.isnan(pyramid.surface(0, window))
-            stack = np.empty((len(octaves), len(attributes), *window.shape), np.float32)
-            if not missing.all():
-                rows, columns = (np.arange(cut.start, cut.stop) for cut in window.slices)
-                for layers, octave in zip(stack, octaves):
-                    layers[...] = pyramid.attributes(octave, attributes, rows, columns)
+            if missing.all():
+                return [np.full((len(attributes), *window.shape), np.nan, "f4")] * len(octaves)
+            rows, columns = (np.arange(cut.start, cut.stop) for cut in window.slices)
+            stacks = [pyramid.attributes(octave, attributes, rows, columns) for octave in octaves]
             if missing.any():
-                np.copyto(stack, np.nan, where=missing)
-            return stack
+                for stack in stacks:
+                    np.copyto(stack, np.nan, where=missing)
+            return stacks
 
         windows = grid.tiles(job.tile_size)
-        for window, stack in zip(windows, writing.status("Writing").map(derive, windows)):
-            writer.write(window, stack)
+        for window, stacks in zip(windows, writing.status("Writing").map(derive, windows)):
+            for index, stack in enumerate(stacks):
+                writer.write(window, stack, index * len(attributes))
         if not writer.preview.cells:
             raise ScorpanError(f"The DEM '{dem.name}' has no heights. Check its nodata value.")
     scales = {octave: cell * 2**octave for octave in octaves}
