@@ -17,13 +17,15 @@ from .run import Run
 
 _NO_GEOMETRY = qgis.QgsWkbTypes.Type.NoGeometry
 _PLAIN = (int, float, str, bool, type(None))
+_FEATURES_A_LOOK = 2000
+_ROWS_LIKE_THE_REST = 20_000_000  # For the progress bar: so many take as long as a large job.
 
 
 def each_feature(run: Run, name: str) -> Iterator[qgis.QgsFeature]:
     """Every feature, in order. Empty geometries come too, so that they can be counted."""
     unchecked = qgis.QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
     for count, feature in enumerate(run[name].getFeatures(qgis.QgsFeatureRequest(), unchecked)):
-        if count % 2000 == 0:
+        if count % _FEATURES_A_LOOK == 0:
             run.job.check()
         yield feature
 
@@ -33,8 +35,11 @@ def read_table(run: Run, name: str, *, with_points: bool = True) -> Table:
     SAMPLES.check(source.featureCount(), f"'{layer}'")
     refuse_spilled_rows(run.source_file(name), len(source.fields()))
     with_points = with_points and source.wkbType() != _NO_GEOMETRY
-    rows, points = [], []
+    rows, points, count = [], [], max(source.featureCount(), 1)
+    reading, run.job = run.job.split(count, _ROWS_LIKE_THE_REST)
     for row, feature in enumerate(each_feature(run, name)):
+        if row % _FEATURES_A_LOOK == 0:
+            reading.advance(min(row / count, 1))
         rows.append(feature.attributes())
         if with_points:
             points += [(row, x, y) for x, y in _points(feature.geometry(), layer)]

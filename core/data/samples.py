@@ -151,6 +151,7 @@ def read_samples(
     table = (source if isinstance(source, Table) else Table.open(source)).under_header(name)
     values, classes = _values(table, name, below_limit, as_classes, job)
     xy, rows = table.locations(x_field, y_field)
+    job.check()
     if profile_field:
         xy, rows = place_horizons(xy, rows, table.column(profile_field))
     usable = _usable(table, name, values, xy, rows, as_classes, job)
@@ -175,6 +176,7 @@ def read_samples(
     )
     if not len(samples):
         samples.check_enough(fewest)
+    job.check()
     check_coordinates(table.name, xy, crs, beside, job)
     frame = frame or Frame.around(xy, crs)
     samples = replace(samples, xy=frame.to_metres(xy, crs), frame=frame, crs=crs)
@@ -188,6 +190,7 @@ def read_samples(
         job.info(f"Distances are true metres, from a local projection of {crs_name(crs)}.")
     places = place_numbers(samples.xy)
     samples.check_enough(fewest)
+    job.check()
     if not as_classes:
         _warn_of_outliers(samples, job)
     if not profile_field:

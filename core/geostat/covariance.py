@@ -76,10 +76,14 @@ class Covariance:
 
     def among(self, samples: np.ndarray, error_variance: np.ndarray) -> np.ndarray:
         """Of samples shaped (..., n, 2)."""
-        matrix = self._at(distances(samples, samples))
+        matrix = self.between(samples, samples)
         own = np.arange(samples.shape[-2])
         matrix[..., own, own] = self.total + error_variance
         return matrix
+
+    def between(self, samples: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Of different samples, which share no nugget however near they are."""
+        return self._at(distances(samples, others))
 
     def towards(self, samples: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """From samples (..., n, 2) to targets (..., t, 2), shaped (..., n, t, m)."""

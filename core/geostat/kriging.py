@@ -95,7 +95,7 @@ class Solver:
         elif kind == "global":
             GLOBAL_SAMPLES.check(len(data), "A global neighbourhood")
             with limit_blas(1):
-                neighbourhood = System(covariance, data)
+                neighbourhood = System(covariance, data, job=job)
         else:
             neighbourhood = Patches(covariance, data, job)
         return cls(covariance, terms, data, search, neighbourhood)

@@ -68,6 +68,7 @@ class Pairs:
         here, there = self._xy[group], self._xy[others]
         apart = distances(here, there)
         apart.clip(0, self._count, out=apart)
+        bins: np.ndarray
         if self._are_equal:
             bins = apart.astype(np.int32)
         else:

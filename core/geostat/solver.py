@@ -18,13 +18,16 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dtrtri
 
 from ..errors import ScorpanError
 from ..jobs.job import Job
 from .covariance import Covariance
+from .search import MOST_FOR_GLOBAL
 
 CHUNK = 60_000  # Numbers in one array that the processor's cache holds.
+_ROWS_A_STRIP = 500
 _FEWEST_TARGETS = 256  # Below this, reading a large matrix costs more than multiplying by it.
 
 
@@ -112,11 +115,14 @@ class System:
     """
 
     def __init__(
-        self, covariance: Covariance, data: Observations, trend: Trend | None = None
+        self,
+        covariance: Covariance,
+        data: Observations,
+        trend: Trend | None = None,
+        job: Job | None = None,
     ) -> None:
         self._covariance, self._data = covariance, data
-        lower = factorise(covariance.among(data.plane, data.error_variance))
-        self._whitener = dtrtri(lower.T, overwrite_c=True)[0].T
+        self._whitener = _whitener(covariance, data, job or Job())
         white = self._whitener @ np.hstack([data.drift, data.values])
         self._duals = white.T @ self._whitener
         self.products = white[:, : data.drift.shape[1]].T @ white
@@ -180,6 +186,36 @@ class System:
             stop = start + step
             np.matmul(self._whitener[start:stop, :stop], towards[:stop], out=white[start:stop])
         return white
+
+
+def _whitener(covariance: Covariance, data: Observations, job: Job) -> np.ndarray:
+    """L^-1, where L L' = K. Many samples join a strip at a time, so that cancel is quick."""
+    count = len(data)
+    if count <= MOST_FOR_GLOBAL:
+        return _inverse(factorise(covariance.among(data.plane, data.error_variance)))
+    lower, inverse = np.zeros((2, count, count))
+    strips = [slice(at, at + _ROWS_A_STRIP) for at in range(0, count, _ROWS_A_STRIP)]
+    for number, new in enumerate(strips):
+        job.advance((new.start / count) ** 3)
+        for old in strips[:number]:
+            job.check()
+            known = slice(old.start)
+            between = covariance.between(data.plane[old], data.plane[new])
+            between -= lower[old, known] @ lower[new, known].T
+            lower[new, old] = solve_triangular(lower[old, old], between, lower=True).T
+        left = lower[new, : new.start]
+        own = covariance.among(data.plane[new], data.error_variance[new])
+        lower[new, new] = factorise(own - left @ left.T)
+        inverse[new, new] = _inverse(lower[new, new].copy())
+        for old in strips[:number]:
+            below = slice(old.start, new.start)
+            inverse[new, old] = -inverse[new, new] @ (lower[new, below] @ inverse[below, old])
+    return inverse
+
+
+def _inverse(lower: np.ndarray) -> np.ndarray:
+    """It overwrites `lower`."""
+    return dtrtri(lower.T, overwrite_c=True)[0].T
 
 
 def _times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from .staging import PathLike, Staging
 from .workers import Item, Result
 
 _log = logging.getLogger("scorpan")
+_SECONDS_TO_HALFWAY = 5.0
 
 
 class Feedback:
@@ -138,18 +140,26 @@ class Job:
         it must be serialisable, so it holds no job and no open file.
         """
         reuse_freed_memory()
+        finished, since = 0, time.monotonic()
+
+        def wait() -> None:
+            """A long task says nothing meanwhile, so its share of the bar fills ever slower."""
+            waited = time.monotonic() - since
+            self.advance((finished + waited / (waited + _SECONDS_TO_HALFWAY)) / len(items))
+
         results: Any
         if remote and self.scheduler:
-            results = workers.on_cluster(task, items, self.scheduler, self.check)
+            results = workers.on_cluster(task, items, self.scheduler, wait)
         elif len(items) < 2 or workers.in_worker():
             results = workers.in_line(task, items)
         else:
-            results = workers.on_threads(task, items, self.threads, lambda: self.advance(0.0))
+            results = workers.on_threads(task, items, self.threads, wait)
         self.check()
         with contextlib.closing(results):
             for finished, result in enumerate(results, start=1):
                 self.advance(finished / len(items))
                 yield result
+                since = time.monotonic()
 
     def stage(self, path: PathLike) -> Path:
         """Where to write an output until the job is whole."""

@@ -38,11 +38,11 @@ class BlendMethod:
     def fit(self, training: Training, job: Job) -> Blend:
         """Each member predicts the samples without them: out of bag, or leaving one out."""
         has_forest = self.forest is not None
-        kriging_job, growing, regressing = job.split(2, 4 * has_forest, has_forest)
+        kriging_job, testing, growing, regressing = job.split(1, 1, 4 * has_forest, has_forest)
         kriging = Kriging().fit(training, kriging_job)
         members: dict[str, Predictor] = {KRIGING: kriging}
         unseen: dict[str, Distribution] = {
-            KRIGING: kriging.held_out(leave_one_out(training.sites.xy), kriging_job)
+            KRIGING: kriging.held_out(leave_one_out(training.sites.xy), testing)
         }
         if self.forest is not None:
             members[FOREST] = forest = self.forest.fit(training, growing)

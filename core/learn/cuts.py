@@ -83,11 +83,11 @@ def values_of(codes: np.ndarray) -> np.ndarray:
     return _mirrored(codes).view(np.float32)
 
 
-def random_cuts(nodes: Nodes, random: np.random.Generator) -> Cuts:
+def random_cuts(nodes: Nodes, rng: np.random.Generator) -> Cuts:
     """The best of one random cut for each try (Geurts et al. 2006)."""
     rows, classes = nodes.rows, nodes.classes
     low, high = (rows.reduce(end, nodes.codes) for end in (np.minimum, np.maximum))
-    cuts = _between(low, high, random.random(low.shape, dtype=np.float32))
+    cuts = _between(low, high, rng.random(low.shape, dtype=np.float32))
     is_left = nodes.codes <= rows.spread(cuts)
     both = classes.reduce(np.add, is_left * (nodes.values * MOST_ROWS + 1))  # Counts as it sums.
     of_node = Runs(np.bincount(rows.owners.take(classes.starts)))
@@ -101,7 +101,7 @@ def random_cuts(nodes: Nodes, random: np.random.Generator) -> Cuts:
     return chosen[0], np.where(gains[chosen] == _NO_GAIN, NO_CUT, cuts[chosen])
 
 
-def best_cuts(nodes: Nodes, _random: np.random.Generator) -> Cuts:
+def best_cuts(nodes: Nodes, _rng: np.random.Generator) -> Cuts:
     """The best of all cuts, halfway between two values (Breiman 2001)."""
     rows, count = nodes.rows, len(nodes.values)
     keys, left = _sorted_keys(nodes.codes, rows), rows.places()

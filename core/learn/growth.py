@@ -63,12 +63,12 @@ class Grower:
     largest_leaf: int
 
     def grow(
-        self, bags: list[np.ndarray], random: np.random.Generator, check: Callable[[], None]
+        self, bags: list[np.ndarray], rng: np.random.Generator, check: Callable[[], None]
     ) -> Grove:
         """A tree for each bag of up to LARGEST_BAG samples."""
         count = self.codes.shape[1]
         # A stretch of one of these is a random choice of columns, and far cheaper than a shuffle.
-        shuffles = np.tile(random.random((_SHUFFLES, count)).argsort(axis=1), 2)
+        shuffles = np.tile(rng.random((_SHUFFLES, count)).argsort(axis=1), 2)
         frontier = self._roots(bags)
         trees, depths = np.arange(len(bags), dtype=np.min_scalar_type(len(bags))), []
         while len(trees):
@@ -76,9 +76,9 @@ class Grower:
             means = self._means(targets, frontier)
             is_open = (frontier.sizes > self.largest_leaf) & _is_mixed(targets, starts)
             parents, frontier = np.flatnonzero(is_open), frontier.only(is_open)
-            column, threshold = self._cut(frontier, shuffles, self.tries, random, check)
+            column, threshold = self._cut(frontier, shuffles, self.tries, rng, check)
             if (is_stuck := threshold == NO_CUT).any():
-                again = self._cut(frontier.only(is_stuck), shuffles, count, random, check)
+                again = self._cut(frontier.only(is_stuck), shuffles, count, rng, check)
                 column[is_stuck], threshold[is_stuck] = again
             is_cut = threshold != NO_CUT
             depth = _Depth(trees, means, parents[is_cut], column[is_cut], threshold[is_cut])
@@ -105,13 +105,13 @@ class Grower:
         frontier: _Frontier,
         shuffles: np.ndarray,
         tries: int,
-        random: np.random.Generator,
+        rng: np.random.Generator,
         check: Callable[[], None],
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each node's column and threshold, a few thousand rows at a time."""
         count, sizes, starts = self.codes.shape[1], frontier.sizes, frontier.starts
         column, threshold = np.empty(len(sizes), np.intp), np.empty(len(sizes), np.int32)
-        drawn = random.integers(_SHUFFLES * count, size=len(sizes))
+        drawn = rng.integers(_SHUFFLES * count, size=len(sizes))
         stretches = drawn + drawn // count * count
         step = min(_VALUES_A_STEP // tries, MOST_ROWS - LARGEST_BAG)
         each_try, first = np.arange(tries)[:, None], 0
@@ -120,7 +120,7 @@ class Grower:
             some = slice(first, int(starts.searchsorted(starts[first] + step, "right")))
             rows, columns = Runs(sizes[some]), shuffles.take(stretches[some] + each_try)
             samples = frontier.samples[starts[first] :][: len(rows.owners)]
-            chosen, threshold[some] = self.cutter(self._nodes(samples, rows, columns), random)
+            chosen, threshold[some] = self.cutter(self._nodes(samples, rows, columns), rng)
             column[some], first = shuffles.take(stretches[some] + chosen), some.stop
         return column, threshold
 

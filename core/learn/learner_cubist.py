@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,9 @@ from .rules import Condition, Rule, RuleModel, equation
 
 # One fit cannot be cancelled, so it must stay short.
 VALUES = Limit("values (samples times covariates)", 2_000_000, "Use fewer, or LEARNER=forest.")
+# A fit holds Python's lock throughout. Threads that queued for that lock instead of this one would
+# each start their fit before the job could hear a cancel.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,10 @@ class Learner(BaseLearner):
         return encoded
 
     def fit(self, rows: np.ndarray, seed: int, job: Job) -> _Fit:
-        model = RuleModel.parse(self._model_text(rows))
+        with _ONE_AT_A_TIME:
+            job.check()
+            text = self._model_text(rows)
+        model = RuleModel.parse(text)
         if not self.options.neighbours:
             return _Fit(model, rows, None)
         return _Fit(model, rows, self.values[rows] - model.predict(self.covariates[:, rows]))
@@ -112,8 +119,7 @@ class Learner(BaseLearner):
         ]
         names = "y.\ny: continuous.\n" + "".join(f"x{at}: {one}.\n" for at, one in enumerate(kinds))
         options = self.options
-        # The package's class formats every number anew, which takes longer than the fit. This
-        # call holds Python's lock throughout, which keeps threads out of the C code's globals.
+        # The package's class formats every number anew, which takes longer than the fit.
         model, output = require("cubist.cubist", "LEARNER=cubist")._cubist(
             namesv_=names.encode(),
             datav_=b"".join([self._lines[row] for row in rows.tolist()]),

@@ -12,6 +12,7 @@ from ..data.grid import Grid
 from ..errors import ScorpanError
 from ..terrain.attributes import terrain_attributes
 from ..terrain.names import ATTRIBUTES
+from .statistics import strips
 
 TERRAIN = (*ATTRIBUTES[1:], "aspect")
 _LARGEST_EXACT_CODE = 2**24
@@ -25,12 +26,22 @@ class Function(NamedTuple):
 
 def terrain(name: str, elevation: np.ndarray, grid: Grid) -> np.ndarray:
     """One of TERRAIN. Aspect is in degrees clockwise from north, and has no value where flat."""
-    rimmed = np.pad(np.broadcast_to(elevation, grid.shape), 1, constant_values=np.nan)
-    sides = grid.spacing(np.arange(grid.height))
-    if name != "aspect":
-        return terrain_attributes(rimmed, *sides, [name])[0].astype(float)
-    east, north = terrain_attributes(rimmed, *sides, ["aspect_sin", "aspect_cos"]).astype(float)
-    return np.where((east == 0) & (north == 0), np.nan, np.degrees(np.arctan2(east, north)) % 360)
+    elevation, found = np.broadcast_to(elevation, grid.shape), np.empty(grid.shape)
+    for rows in strips(grid.shape):
+        rim = (int(rows.start == 0), int(rows.stop == grid.height)), (1, 1)
+        heights = elevation[max(rows.start - 1, 0) : rows.stop + 1]
+        attributes = partial(
+            terrain_attributes,
+            np.pad(heights, rim, constant_values=np.nan),
+            *grid.spacing(np.arange(rows.start, rows.stop)),
+        )
+        if name == "aspect":
+            east, north = attributes(["aspect_sin", "aspect_cos"]).astype(float)
+            angle = np.degrees(np.arctan2(east, north)) % 360
+            found[rows] = np.where((east == 0) & (north == 0), np.nan, angle)
+        else:
+            found[rows] = attributes([name])[0]
+    return found
 
 
 def _keeping_gaps(function: Callable[..., Any], *arguments: Any) -> np.ndarray:

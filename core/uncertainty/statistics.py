@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ LIKELIHOODS = (
     "Very likely (90 to 99%)",
     "Almost certain (99% or more)",
 )
+_CELLS_A_STRIP = 130_000
 
 
 class Moments:
@@ -65,6 +66,32 @@ class Moments:
 
     def _scatter(self, squares: np.ndarray) -> np.ndarray:
         return np.maximum(squares - ratio(self._sum**2, self.count), 0)
+
+
+class MapMoments:
+    """Moments by strips of rows, so that working arrays stay small and cancel is quick."""
+
+    def __init__(self, first: np.ndarray, design: Design, check: Callable[[], None]) -> None:
+        self._shape, self._check = first.shape, check
+        self._strips = [(rows, Moments(first[rows], design)) for rows in strips(first.shape)]
+
+    def add(self, values: np.ndarray) -> None:
+        for rows, moments in self._strips:
+            self._check()
+            moments.add(values[rows])
+
+    def map_of(self, statistic: Callable[[Moments], np.ndarray], kind: Any) -> np.ndarray:
+        whole = np.empty(self._shape, kind)
+        for rows, moments in self._strips:
+            self._check()
+            whole[rows] = statistic(moments)
+        return whole
+
+
+def strips(shape: tuple[int, ...]) -> list[slice]:
+    """Rows of a map that are few enough to stay in the processor's cache."""
+    step = max(_CELLS_A_STRIP // shape[1], 1)
+    return [slice(row, min(row + step, shape[0])) for row in range(0, shape[0], step)]
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,18 @@ def test_progress_of_parts_rises_to_one():
     assert recorder.fractions == [0.125, 0.25, 0.625, 1.0]
 
 
+def test_progress_moves_during_a_long_task_but_stays_within_its_share():
+    recorder, meanwhile = Recorder(), []
+
+    def task(item):
+        for _ in range(1000):
+            time.sleep(0.01 * (item == 0 and len(recorder.fractions) < 3))
+        meanwhile.extend(recorder.fractions * (item == 0))
+
+    list(Job(recorder, threads=2).map(task, range(4)))
+    assert 0 < meanwhile[0] < meanwhile[1] < meanwhile[2] < 0.25
+
+
 def test_cancel_stops_the_remaining_tasks():
     done = []
     with pytest.raises(CancelledError):

@@ -10,14 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from scorpan.core.errors import ScorpanError
+from scorpan.core.errors import CancelledError, ScorpanError
 from scorpan.core.geostat.drift import Drift
 from scorpan.core.geostat.kriging import Kriging
 from scorpan.core.geostat.models import Variogram
 from scorpan.core.geostat.pykrige_engine import PyKrige
 from scorpan.core.geostat.search import Search
 from scorpan.core.geostat.spec import VariogramSpec
-from scorpan.core.jobs.job import Job
+from scorpan.core.jobs.job import Feedback, Job
 from scorpan.core.prediction.predictor import Column, Sites, Training
 
 EXPONENTIAL = Variogram("exponential", 0.1, 1.0, 120)
@@ -224,3 +224,26 @@ def test_limits_and_contradictions_are_refused():
         fitted(xy[:9], values[:9], Variogram("linear", 0, 1, 0), drift=Drift(known_mean=0))
     with pytest.raises(ScorpanError, match="6 terms, too many for 7 samples"):
         fitted(xy[:7], values[:7], drift=Drift("quadratic"))
+
+
+@pytest.mark.parametrize("variogram", [EXPONENTIAL, Variogram("matern", 0, 1.0, 60, 1.5)])
+def test_a_global_system_that_is_factorised_in_strips(variogram):
+    xy, values = wavy(2150, side=1000)
+    errors = np.random.default_rng(0).uniform(0, 1e-4, len(xy))
+    kriging = fitted(xy, values, variogram, errors, search=Search(len(xy)))
+    expected = textbook_kriging(variogram, xy, values, TARGETS.xy, errors)
+    assert_same(kriging.predict(TARGETS), *expected, tolerance=1e-6)
+
+
+def test_a_large_global_system_can_be_cancelled_while_it_is_factorised():
+    class Impatient(Feedback):
+        fraction = 0.0
+
+        def progress(self, fraction):
+            self.fraction = fraction
+
+        def cancelled(self):
+            return 0.81 < self.fraction < 1  # The first four fifths are the variogram's.
+
+    with pytest.raises(CancelledError):
+        Kriging(EXPONENTIAL, search=Search(3000)).fit(training_of(*wavy(3000)), Job(Impatient()))

@@ -197,3 +197,15 @@ def test_cancel_stops_a_program_that_is_running(tmp_path):
     model = Program(sys.executable, f'-S -c "{code}" {{{{k}}}}', seconds=20).model(["k"])
     with pytest.raises(CancelledError):
         propagate(UncertainInputs([number("k", 0.0, 1.0)]), model, job=Job(Watching()))
+
+
+@pytest.mark.parametrize("expression", ["slope(z)", "aspect(z)", "plan_curvature(z) + z"])
+@pytest.mark.parametrize("rows", [1, 7])
+def test_strips_of_rows_do_not_show_in_a_summary(variable, monkeypatch, expression, rows):
+    heights = np.random.default_rng(0).normal(50, 5, SHAPE)
+    heights[6:8, 3:9] = np.nan
+    inputs = UncertainInputs([variable(mean=heights)], Design(20, "lhs"))
+    whole = propagate(inputs, expression).summary.maps
+    monkeypatch.setattr("scorpan.core.uncertainty.statistics._CELLS_A_STRIP", rows * SHAPE[1])
+    for name, values in propagate(inputs, expression).summary.maps.items():
+        np.testing.assert_array_equal(values, whole[name])

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from ...geostat.kriging import Kriging
 
 _SAME_CELL_SIZE = 1.05  # Another CRS changes a cell's size a little.
+_KRIGED_BLOCK = 90  # Cells in square blocks share their samples, which cells in a row do not.
 
 
 @dataclass(frozen=True)
@@ -215,7 +216,11 @@ def _read_run(stack: Sequence[Band], grid: Grid, run: int) -> np.ndarray:
 
 
 def _kriging_errors(source: Conditioning, grid: Grid, known: np.ndarray, job: Job) -> KrigingErrors:
-    frame, cells = source.frame, np.flatnonzero(np.broadcast_to(known, grid.shape))
+    frame, known, blocks = source.frame, np.broadcast_to(known, grid.shape), []
+    for block in grid.tiles(_KRIGED_BLOCK):
+        rows, columns = np.nonzero(known[block.slices])
+        blocks.append((rows + block.row) * grid.width + columns + block.column)
+    cells = np.concatenate(blocks)
     features = np.empty((len(cells), len(source.drift)), dtype=np.float32)
     for feature, band in zip(features.T, source.drift):
         feature[:] = band.read(grid, job).ravel()[cells]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Generator, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ...jobs.job import Job
 from ...limits import Limit
 from ...uncertainty.design import Design
 from ...uncertainty.montecarlo import Outcome, Result
-from ...uncertainty.statistics import LIKELIHOODS, Moments, Series, likelihood, ratio
+from ...uncertainty.statistics import LIKELIHOODS, MapMoments, Series, likelihood, ratio
 from .spool import Spool
 from .summary_request import Summary, SummaryRequest, quantile_name
 from .uncertain_inputs import SIMULATED_CELLS
@@ -99,7 +100,8 @@ class _Collector:
                 raise ScorpanError("ZONES need a map, but the model's results are plain numbers.")
         self._grid = grid or Grid(0, size, 1, 1, 1, size)
         self._moments, *self._alone = (
-            Moments(self._cells(outcome), design) for outcome in (first.outcome, *first.alone)
+            MapMoments(self._cells(outcome), design, job.check)
+            for outcome in (first.outcome, *first.alone)
         )
         self._above = np.zeros(self._grid.shape, dtype=np.int32)
         self._kept: list[np.ndarray] = []
@@ -130,14 +132,17 @@ class _Collector:
         self._runs += 1
 
     def finish(self, names: Sequence[str]) -> Summary:
-        counts, design, request = self._moments.count, self._design, self._request
+        design, request = self._design, self._request
+        counts = self._moments.map_of(lambda part: part.count, np.int32)
         if not counts.any():
             raise ScorpanError(
                 "No run gave any value. Check that the inputs overlap where they have values, "
                 "and that the model is defined for them."
             )
-        maps = self._maps()
-        alone = {name: (one.sd**2).astype("f4") for name, one in zip(names, self._alone)}
+        maps = self._maps(counts)
+        alone = {
+            name: one.map_of(lambda part: part.sd**2, "f4") for name, one in zip(names, self._alone)
+        }
         self._write(maps, alone, self._job.status("Writing the summary"))
         whole, zones = (
             totals.finish(counts, design, request.confidence) if totals else None
@@ -164,20 +169,19 @@ class _Collector:
             )
         return outcome.values.reshape(self._grid.shape)
 
-    def _maps(self) -> dict[str, np.ndarray]:
-        moments = self._moments
-        precision = self._first.values.dtype
+    def _maps(self, counts: np.ndarray) -> dict[str, np.ndarray]:
+        map_of = partial(self._moments.map_of, kind=self._first.values.dtype)
         maps = {
-            "mean": moments.mean.astype(precision),
-            "sd": moments.sd.astype(precision),
-            "mc_error": moments.error.astype(precision),
-            "missing": (self._runs - moments.count).astype(precision),
+            "mean": map_of(lambda part: part.mean),
+            "sd": map_of(lambda part: part.sd),
+            "mc_error": map_of(lambda part: part.error),
+            "missing": map_of(lambda part: self._runs - part.count),
         }
         maps["relative_error"] = ratio(maps["sd"], np.abs(maps["mean"]))
         if self._request.threshold is not None:
-            exceedance = ratio(self._above, moments.count)
-            maps["exceedance"] = exceedance.astype(precision)
-            maps["likelihood"] = likelihood(exceedance).astype(precision)
+            exceedance = ratio(self._above, counts)
+            maps["exceedance"] = exceedance.astype(maps["mean"].dtype)
+            maps["likelihood"] = likelihood(exceedance).astype(maps["mean"].dtype)
         return maps
 
     def _write(self, maps: dict[str, np.ndarray], alone: dict[str, np.ndarray], job: Job) -> None:
