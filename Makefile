@@ -2,6 +2,7 @@
 WITH_QGIS = scripts/with-qgis
 TESTS ?=
 JOBS ?=
+REPEATS ?= 1
 DIST ?= dist
 
 .PHONY: demo test lint bench zip
@@ -17,7 +18,7 @@ lint:
 
 bench:
 	scripts/install-peers
-	$(WITH_QGIS) python benchmarks/speed.py $(JOBS)
+	$(WITH_QGIS) python benchmarks/speed.py --repeats $(REPEATS) $(JOBS)
 
 zip:
 	mkdir -p $(DIST)

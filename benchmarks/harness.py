@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -49,6 +49,16 @@ class Comparison:
     ours: list[Timing]
     peers: list[Timing] = field(default_factory=list)
     agreement: str = ""
+
+    @classmethod
+    def median(cls, runs: list[Comparison]) -> Comparison:
+        """Each contender's middle time over several runs of the job."""
+
+        def middle(side: str) -> list[Timing]:
+            timings = zip(*(getattr(run, side) for run in runs))
+            return [sorted(own, key=lambda one: one.seconds)[len(own) // 2] for own in timings]
+
+        return replace(runs[-1], ours=middle("ours"), peers=middle("peers"))
 
     def show(self) -> None:
         print(f"\n{self.job} (target: {self.target})")

@@ -1,5 +1,7 @@
 """The forest map and the scale sweep, beside quantile-forest and ranger."""
 
+from dataclasses import replace
+
 import landscapes as synthetic
 import numpy as np
 from harness import MEUSE, Comparison, Timing, time_processing, time_python, time_r
@@ -145,10 +147,13 @@ def job_sweep_same_protocol(folder):
         time_python(f"core, {kind} trees", core_sweep, folder, "random", 500, kind).scaled(10, note)
         for kind in ("classic", "extra")
     ]
-    protocol = time_processing("scalesweep", **MEUSE_INPUTS, CV="random", OUTPUT=folder / "a.csv")
+    for kind in ("classic", "extra"):
+        settings = {"CV": "random", "TREE_KIND": kind, "OUTPUT": folder / f"{kind}.csv"}
+        timing = time_processing("scalesweep", **MEUSE_INPUTS, **settings)
+        ours.append(replace(timing, name=f"processing.run, {kind}").scaled(10, note))
     peer, agreement = ranger_sweep(folder)
     title = "Scale sweep on Meuse, 10 x 10-fold validation on both sides"
-    return Comparison(title, "1x", [*ours, protocol.scaled(10, note)], [peer], agreement)
+    return Comparison(title, "1x", ours, [peer], agreement)
 
 
 def meuse():
@@ -193,7 +198,15 @@ def ranger_sweep(folder):
 
 
 def job_forest_large_dem(folder):
-    """With few trees, which leaves memory as it is and lets the cost of the tiles show."""
+    """With few trees, which lets the cost of the tiles show."""
+    return large_dem(folder, 20)
+
+
+def long_job_forest_large_dem(folder):
+    return large_dem(folder, TreeSettings().count)
+
+
+def large_dem(folder, trees):
     timings = []
     for side in (3162, 10_000):
         relief = write_raster(folder / "relief.tif", synthetic.fractal_surface((1000, 1000), 0))
@@ -209,11 +222,11 @@ def job_forest_large_dem(folder):
             folder / "samples.csv", synthetic.cell_centres(rows, columns), values
         )
         outputs = {"OUTPUT": folder / "map.tif", "SD": folder / "sd.tif"}
-        timing = time_processing("rfmultiscale", **synthetic_inputs(folder), TREES=20, **outputs)
+        timing = time_processing("rfmultiscale", **synthetic_inputs(folder), TREES=trees, **outputs)
         mapped = Raster.open(outputs["OUTPUT"]).thinned(10_000)
         truth = Raster.open(folder / "dem.tif").thinned(10_000)
         assert np.corrcoef(mapped.ravel(), truth.ravel())[0, 1] > 0.9
-        timings.append(timing.scaled(1, f"{side:,} x {side:,} cells, 20 trees"))
+        timings.append(timing.scaled(1, f"{side:,} x {side:,} cells, {trees} trees"))
     growth = (
         f"Ten times the cells took {timings[1].seconds / timings[0].seconds:.1f} times as long."
     )

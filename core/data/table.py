@@ -53,7 +53,7 @@ class Table:
             features = list(layer)
         refuse_spilled_rows(path, len(layer.schema))
         columns = {
-            field.GetName(): [feature.GetField(index) for feature in features]
+            field.GetName(): _cells(features, index, field.GetType())
             for index, field in enumerate(layer.schema)
         }
         if layer.GetGeomType() == ogr.wkbNone:
@@ -159,6 +159,12 @@ def not_points(name: str) -> ScorpanError:
     return ScorpanError(
         f"'{name}' has lines or polygons, but points are needed. Run Centroids on it first."
     )
+
+
+def _cells(features: Sequence[ogr.Feature], index: int, kind: int) -> list[object]:
+    if kind == ogr.OFTString:  # As in a CSV file. GetField would take several times as long.
+        return [feature.GetFieldAsString(index) or None for feature in features]
+    return [feature.GetField(index) for feature in features]
 
 
 def _points(geometry: ogr.Geometry | None, name: str) -> list[ogr.Geometry]:

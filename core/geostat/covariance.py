@@ -52,8 +52,10 @@ class Covariance:
 
     def plane(self, xy: np.ndarray) -> np.ndarray:
         # Not by BLAS, whose rounding of one point depends on how many come with it.
-        centred, axes = xy - self.origin, self.variogram.axes
-        return centred[:, :1] * axes[0] + centred[:, 1:] * axes[1]
+        x, y = xy[:, 0] - self.origin[0], xy[:, 1] - self.origin[1]
+        return np.column_stack(
+            [x * along_x + y * along_y for along_x, along_y in self.variogram.axes.T]
+        )
 
     @cached_property
     def offsets(self) -> np.ndarray:

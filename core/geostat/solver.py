@@ -180,7 +180,7 @@ class System:
     def _whiten(self, towards: np.ndarray) -> np.ndarray:
         """Multiplies by strips of rows, to leave out most of the triangle of zeros."""
         count = len(towards)
-        step = 16 * max(count // 160, 4)
+        step = 16 * max(count // 160, 2)
         white = np.empty_like(towards)
         for start in range(0, count, step):
             stop = start + step

@@ -226,7 +226,7 @@ def test_limits_and_contradictions_are_refused():
         fitted(xy[:7], values[:7], drift=Drift("quadratic"))
 
 
-@pytest.mark.parametrize("variogram", [EXPONENTIAL, Variogram("matern", 0, 1.0, 60, 1.5)])
+@pytest.mark.parametrize("variogram", [EXPONENTIAL, Variogram("linear", 0, 0.01, 0)])
 def test_a_global_system_that_is_factorised_in_strips(variogram):
     xy, values = wavy(2150, side=1000)
     errors = np.random.default_rng(0).uniform(0, 1e-4, len(xy))
