@@ -112,11 +112,12 @@ class RasterWriter:
         known = np.isfinite(stack)
         self._remember(window, first_band, stack, known)
         stored = stack if known.all() else np.where(known, stack, np.float32(self._nodata))
-        stored = np.ascontiguousarray(stored, dtype=self._type)
+        stored = stored.astype(self._type, copy=False)
         with gdal_errors(self._failure, _REMEDY):
             bands = list(range(first_band + 1, first_band + len(stored) + 1))
             place = window.column, window.row, window.width, window.height
-            self._dataset.WriteRaster(*place, stored.data.cast("B"), band_list=bands)
+            # Before GDAL 3.3 this takes only bytes, and no array.
+            self._dataset.WriteRaster(*place, stored.tobytes(), band_list=bands)
             self._unflushed += stored.nbytes
             if self._unflushed > _FLUSH_BYTES:  # Or GDAL's cache would grow with the map.
                 self._dataset.FlushCache()

@@ -33,7 +33,8 @@ class Lags:
     def edges(self, xy: np.ndarray) -> np.ndarray:
         if self.boundaries:
             return np.array(self.boundaries, dtype=float)
-        return np.linspace(0, self.cutoff or CUTOFF_FRACTION * diagonal(xy), self.count + 1)
+        cutoff = self.cutoff or CUTOFF_FRACTION * diagonal(xy)
+        return np.linspace(0, cutoff or 1, self.count + 1)  # Samples at one place span nothing.
 
 
 @dataclass(frozen=True)

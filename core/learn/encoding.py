@@ -34,8 +34,9 @@ class Encoding:
                 classes[index] = codes[np.argsort(first)]
         continuous = np.setdiff1d(np.arange(sites.features.shape[1]), list(classes))
         values = sites.features[:, continuous].astype(float)
-        spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1.0)
-        return cls(continuous, values.mean(axis=0).astype("f4"), spread.astype("f4"), classes)
+        spread = values.std(axis=0).astype("f4")
+        spread[(np.ptp(values, axis=0) == 0) | (spread == 0)] = 1
+        return cls(continuous, values.mean(axis=0).astype("f4"), spread, classes)
 
     @property
     def origins(self) -> np.ndarray:

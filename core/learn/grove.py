@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any
 
@@ -39,12 +39,16 @@ class Grove:
         roots, rows = self.roots[:, None], np.arange(len(encoded))
         nodes = roots.repeat(len(rows), axis=1)
         while True:
-            goes_right = encoded[rows, self.column.take(nodes)] > self.threshold.take(nodes)
-            below = self.children.take(nodes + goes_right * len(self.column))
+            goes_left = encoded[rows, self.column.take(nodes)] <= self.threshold.take(nodes)
+            below = self.children.take(nodes + ~goes_left * len(self.column))
             is_leaf = below == LEAF
             if is_leaf.all():
                 return self.means.take(nodes, axis=0)
             nodes = np.where(is_leaf, nodes, roots + below)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a cluster: without `trees`, which are larger and quickly made again."""
+        return Grove, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def trees(self) -> tuple[Tree, ...]:

@@ -27,6 +27,7 @@ BAGGED = Limit("samples over all its trees", 50_000_000, "Use fewer TREES.")
 _ROWS_A_PASS = 6000
 _MOST_ROWS_TO_WALK = 32
 _ROWS_A_TASK = 150_000
+_CLASSES_LIKE_A_ROW = 40  # In working memory.
 _CUTTERS = {"extra": random_cuts, "classic": best_cuts}
 # Standardised values are rounded to this, so that in other units they grow the very same trees.
 _LATTICE = 2.0**-24
@@ -147,7 +148,7 @@ def grow_trees(sites: Sites, targets: np.ndarray, settings: TreeSettings, job: J
         settings.largest_leaf,
     )
     rounds = -(-settings.count // PARTS)
-    step = max(1, _ROWS_A_TASK // (PARTS * len(targets)))
+    step = max(1, _ROWS_A_TASK // (PARTS * len(targets) * (1 + classes // _CLASSES_LIKE_A_ROW)))
 
     def grow_rounds(first: int) -> tuple[np.ndarray, Grove]:
         random = np.random.default_rng([settings.seed, first])

@@ -1,5 +1,7 @@
 """Trees grown in NumPy, against scikit-learn's own and against the definition of a cut."""
 
+import copy
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -123,6 +125,15 @@ def test_a_leaf_holds_its_samples_mean_and_cannot_be_cut(seed, count, columns, l
             own, rows = targets[leaves == leaf], features[leaves == leaf]
             assert member.means[leaf] == pytest.approx(own.mean())
             assert len(own) <= largest or np.ptp(own) == 0 or not np.ptp(rows, axis=0).any()
+
+
+def test_a_copy_of_a_grove_leaves_scikit_learns_trees_behind_and_makes_them_again():
+    features, targets = hills(50, 3)
+    grove = grow(features, targets, random_cuts, tries=2, count=3)
+    leaves = [member.nodes.apply(features) for member in grove.trees]
+    sent = copy.deepcopy(grove)
+    assert "trees" not in vars(sent)
+    assert np.array_equal([member.nodes.apply(features) for member in sent.trees], leaves)
 
 
 @given(st.lists(st.floats(width=32, allow_nan=False), min_size=2, max_size=2))

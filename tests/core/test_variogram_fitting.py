@@ -63,6 +63,11 @@ def test_the_empirical_variogram_of_many_groups_counts_every_pair_once():
     assert_allclose(found.semivariance, np.bincount(lags, halves)[:15] / found.pairs)
 
 
+def test_samples_at_one_place_give_their_variance_in_the_first_lag():
+    found = empirical_variogram(np.ones((5, 2)), np.arange(5.0), Job())
+    assert (found.pairs.tolist(), found.semivariance.tolist()) == ([10], [np.var(range(5), ddof=1)])
+
+
 @pytest.mark.parametrize("way", ["automatic", "reml", "wls"])
 @pytest.mark.parametrize(
     "truth",
