@@ -103,7 +103,9 @@ class _Problem:
         # A drift can explain the values wholly, as can a constant for a fold's few samples.
         least = float(1e-9 * np.abs(training.values).max()) ** 2 or 1e-30
         self._length, self._variance = diagonal(xy), max(float(np.mean(values**2)), least)
-        self._is_exact, self._job = self._variance == least, job
+        self._is_exact = self._variance == least
+        grouping, self._job = job.split(1, 5)
+        grouping.advance(1)
         # Rounding sends the search down the same path in any units and at any origin.
         plane = np.round((xy - xy.min(axis=0)) / self._length, 9)
         values = np.round(values / math.sqrt(self._variance), 9)

@@ -10,7 +10,7 @@ show. Rings around the circle then add the mean of each of their sectors as one 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -43,18 +43,20 @@ class Patches:
 
     def __init__(self, covariance: Covariance, data: Observations, job: Job) -> None:
         self._covariance, self._data = covariance, data
-        self._trend = pooled_trend(covariance, data, job)
+        pooling, *dividing, judging = job.split(1, *[4] * len(_SIZES), 2)
+        self._trend = pooled_trend(covariance, data, pooling)
         self._tree = cKDTree(data.plane)
         self._block_reach = float(np.hypot(*covariance.offsets.T).max())
         middle = (self._tree.mins + self._tree.maxes) / 2
         half = 0.75 * (self._tree.maxes - self._tree.mins).max() * np.array([np.sqrt(2), 1])
         self._extent = (middle - half, middle + half)
-        for size in np.minimum(_SIZES, len(data)).tolist():
-            self._centres, self._halves, self._radii = self._divide(middle[None], half, size, job)
+        for size, part in zip(np.minimum(_SIZES, len(data)).tolist(), dividing):
+            self._centres, self._halves, self._radii = self._divide(middle[None], half, size, part)
             rings = self._rings_needed(job)
             if rings < _MANY_RINGS:
                 break
-        self._rings = np.where(self._are_lopsided(size, job), max(rings, _RINGS_IF_LOPSIDED), rings)
+        are_lopsided = self._are_lopsided(size, judging)
+        self._rings = np.where(are_lopsided, max(rings, _RINGS_IF_LOPSIDED), rings)
         self._fades = np.where(self._rings < _MANY_RINGS, _FADE, _WIDE_FADE)
 
     def estimate(self, xy: np.ndarray, drift: np.ndarray, spread: bool) -> Estimate:
@@ -84,9 +86,9 @@ class Patches:
         """The centres, half sides and radii of the boxes. All have the shape of A4 paper."""
         levels = []
         while len(centres):
-            job.check()
-            nearest = self._tree.query(centres, [count])[0][:, 0] * (1 + 1e-7)
-            radii = np.maximum(nearest, self._block_reach)
+            level, job = job.split(len(centres), len(self._data) / 5)
+            nearest = _in_batches(lambda some: self._tree.query(some, [count])[0], centres, level)
+            radii = np.maximum(nearest[:, 0] * (1 + 1e-7), self._block_reach)
             is_leaf = np.hypot(*half) <= _FILL * radii
             halves = np.tile(half, (is_leaf.sum(), 1))
             levels.append((centres[is_leaf], halves, radii[is_leaf] + self._block_reach))
@@ -98,15 +100,14 @@ class Patches:
     def _are_lopsided(self, count: int, job: Job) -> np.ndarray:
         """Whether a circle's samples crowd to one side, or to its rim."""
 
-        def judge(some: np.ndarray) -> np.ndarray:
-            apart, nearest = self._tree.query(self._centres[some], np.arange(1, count + 1))
-            offsets = self._data.plane[nearest].mean(axis=1) - self._centres[some]
+        def judge(centres: np.ndarray) -> np.ndarray:
+            apart, nearest = self._tree.query(centres, np.arange(1, count + 1))
+            offsets = self._data.plane[nearest].mean(axis=1) - centres
             # Spread evenly, they lie two thirds of the way out on average.
             radii = apart[:, -1]
             return (np.hypot(*offsets.T) > 0.3 * radii) | (apart.mean(axis=1) > 0.8 * radii)
 
-        tasks = np.array_split(np.arange(len(self._centres)), 1 + len(self._centres) // 2000)
-        return np.concatenate(list(job.map(judge, tasks)))
+        return _in_batches(judge, self._centres, job)
 
     def _rings_needed(self, job: Job) -> int:
         """Samples change a prediction, in the mean square, by as much as its variance falls."""
@@ -204,6 +205,12 @@ def pooled_trend(covariance: Covariance, data: Observations, job: Job) -> Trend:
         groups = [np.union1d(groups[0], extremes).astype(int), *groups[1:_TREND_GROUPS]]
     products = job.map(lambda rows: System(covariance, data.take(rows)).products, groups)
     return Trend.solve(np.mean(list(products), axis=0))
+
+
+def _in_batches(
+    task: Callable[[np.ndarray], np.ndarray], centres: np.ndarray, job: Job
+) -> np.ndarray:
+    return np.concatenate(list(job.map(task, np.array_split(centres, 1 + len(centres) // 2000))))
 
 
 def _weight(position: np.ndarray, fade: float) -> np.ndarray:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import CancelledError, ScorpanError
 from . import workers
@@ -46,6 +46,19 @@ class Note:
     is_warning: bool
 
 
+class _Stretch(NamedTuple):
+    """The share of the bar of the task that a `map` is waiting for, or whose result is in use."""
+
+    start: float = 0.0
+    length: float = 0.0
+    since: float = 0.0
+
+    def guess(self) -> float:
+        """A long task says nothing meanwhile, so its share fills ever slower."""
+        waited = time.monotonic() - self.since
+        return self.start + self.length * waited / (waited + _SECONDS_TO_HALFWAY)
+
+
 @dataclass
 class _Shared:
     """The state that a job shares with all its parts."""
@@ -54,6 +67,7 @@ class _Shared:
     notes: list[Note] = field(default_factory=list)
     done: float = 0.0
     reported: float = 0.0
+    stretch: _Stretch = field(default_factory=_Stretch)
     held: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
     depth: int = 0
 
@@ -116,19 +130,13 @@ class Job:
 
     def advance(self, fraction: float) -> None:
         """Report how far this part has come, and stop if the user has cancelled."""
-        self.check()
-        done = self._span[0] + fraction * (self._span[1] - self._span[0])
-        shared, in_worker = self._shared, workers.in_worker()
-        if self._is_a_tasks_own or not in_worker:
-            shared.done = max(shared.done, done)
-        if shared.done > shared.reported and not in_worker:
-            shared.reported = shared.done
-            self.feedback.progress(shared.done)
+        if self._is_a_tasks_own or not workers.in_worker():
+            self._shared.done = max(self._shared.done, self._place(fraction))
+        self._report(self._shared.done)
 
     def check(self) -> None:
-        """Stop if the user has cancelled. Safe from any thread."""
-        if self.feedback.cancelled():
-            raise CancelledError()
+        """Stop if the user has cancelled, and keep the bar moving. Safe from any task."""
+        self._report(max(self._shared.done, self._shared.stretch.guess()))
 
     def map(
         self, task: Callable[[Item], Result], items: Sequence[Item], *, remote: bool = False
@@ -140,26 +148,27 @@ class Job:
         it must be serialisable, so it holds no job and no open file.
         """
         reuse_freed_memory()
-        finished, since = 0, time.monotonic()
 
-        def wait() -> None:
-            """A long task says nothing meanwhile, so its share of the bar fills ever slower."""
-            waited = time.monotonic() - since
-            self.advance((finished + waited / (waited + _SECONDS_TO_HALFWAY)) / len(items))
+        def reach(finished: int) -> None:
+            start, stop = (self._place(min(at / len(items), 1)) for at in (finished, finished + 1))
+            if not workers.in_worker():
+                self._shared.stretch = _Stretch(start, stop - start, time.monotonic())
+            self.advance(finished / len(items))
 
+        if not len(items):
+            return
         results: Any
         if remote and self.scheduler:
-            results = workers.on_cluster(task, items, self.scheduler, wait)
+            results = workers.on_cluster(task, items, self.scheduler, self.check)
         elif len(items) < 2 or workers.in_worker():
             results = workers.in_line(task, items)
         else:
-            results = workers.on_threads(task, items, self.threads, wait)
-        self.check()
+            results = workers.on_threads(task, items, self.threads, self.check)
+        reach(0)
         with contextlib.closing(results):
             for finished, result in enumerate(results, start=1):
-                self.advance(finished / len(items))
+                reach(finished)
                 yield result
-                since = time.monotonic()
 
     def stage(self, path: PathLike) -> Path:
         """Where to write an output until the job is whole."""
@@ -198,6 +207,16 @@ class Job:
                 f"A file could not be read or written: {error}. Check that the disk has room, "
                 "and that no other program has the file open."
             ) from error
+
+    def _place(self, fraction: float) -> float:
+        return self._span[0] + fraction * (self._span[1] - self._span[0])
+
+    def _report(self, done: float) -> None:
+        if self.feedback.cancelled():
+            raise CancelledError()
+        if done > self._shared.reported and not workers.in_worker():
+            self._shared.reported = done
+            self.feedback.progress(done)
 
     def _staging(self) -> Staging:
         if not self._shared.depth:

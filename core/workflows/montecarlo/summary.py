@@ -133,17 +133,21 @@ class _Collector:
 
     def finish(self, names: Sequence[str]) -> Summary:
         design, request = self._design, self._request
+        summing, writing = self._job.split(1, 9 if request.files.quantiles else 1)
+        summing.status("Writing the summary")
         counts = self._moments.map_of(lambda part: part.count, np.int32)
         if not counts.any():
             raise ScorpanError(
                 "No run gave any value. Check that the inputs overlap where they have values, "
                 "and that the model is defined for them."
             )
+        summing.advance(0.2)
         maps = self._maps(counts)
         alone = {
             name: one.map_of(lambda part: part.sd**2, "f4") for name, one in zip(names, self._alone)
         }
-        self._write(maps, alone, self._job.status("Writing the summary"))
+        summing.advance(1)
+        self._write(maps, alone, writing)
         whole, zones = (
             totals.finish(counts, design, request.confidence) if totals else None
             for totals in (self._whole, self._zones)
