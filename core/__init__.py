@@ -7,7 +7,7 @@ so that QGIS starts without NumPy and SciPy.
 import importlib
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _PUBLIC = {
     "errors": "ScorpanError",
