@@ -133,12 +133,12 @@ class Frame:
         return transform(xy / self.unit, self.crs, crs)
 
 
-def ground_steps(point: np.ndarray, crs: str) -> np.ndarray:
+def ground_steps(point: np.ndarray, crs: str, digits: int = 8) -> np.ndarray:
     """The metres east and north (rows) of one unit of x and of y (columns) at a point."""
     reference = spatial_reference(crs)
     step = 1e-5 if reference.IsGeographic() else 1 / reference.GetLinearUnits()
     around = point + step * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
-    metres = transform(around, crs, _local_projection(point, crs))
+    metres = transform(around, crs, _local_projection(point, crs, digits))
     return (metres[:2] - metres[2:]).T / (2 * step)
 
 
@@ -158,11 +158,13 @@ def utm_zone(point: np.ndarray, crs: str) -> str:
     return as_wkt(f"EPSG:{(32600 if latitude >= 0 else 32700) + zone}")
 
 
-def _local_projection(point: np.ndarray, crs: str) -> str:
-    longitude, latitude = longitude_latitude(point, crs)
-    return as_wkt(f"+proj=aeqd +lon_0={longitude:.8f} +lat_0={latitude:.8f} +datum=WGS84 +units=m")
+def _local_projection(point: np.ndarray, crs: str, digits: int = 8) -> str:
+    """Centred on the point, to so many decimals of a degree."""
+    longitude, latitude = (f"{angle:.{digits}f}" for angle in longitude_latitude(point, crs))
+    return as_wkt(f"+proj=aeqd +lon_0={longitude} +lat_0={latitude} +datum=WGS84 +units=m")
 
 
 def _stretches(point: np.ndarray, crs: str) -> np.ndarray:
-    steps = ground_steps(point, crs)
+    # Half a degree off, lengths are still true to 3e-5, and near points share a transformation.
+    steps = ground_steps(point, crs, digits=0)
     return np.linalg.svd(steps, compute_uv=False) if np.isfinite(steps).all() else np.zeros(2)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from numbers import Integral, Real
 
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from .. import __version__
@@ -99,7 +100,9 @@ class Page:
     def figure(self, figure: Figure, caption: str) -> None:
         self._job.check()
         image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=_DPI, metadata={"Software": None})
+        figure.set_dpi(_DPI)
+        # Not by savefig, which would draw the figure once more to lay it out.
+        FigureCanvasAgg(figure).print_png(image, metadata={"Software": None})
         source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
         self._body.append(
             f'<figure><img alt="{escape(caption)}" src="{source}">'
