@@ -47,10 +47,10 @@ class Encoding:
     def apply(self, features: np.ndarray) -> np.ndarray:
         """Float32, row by row in memory, as scikit-learn's trees read it."""
         values = features[:, self.continuous] if self.classes else features
-        values = np.subtract(values, self.centre, dtype=np.float32, order="C")
+        values = np.subtract(values, self.centre, dtype=np.float32)
         values /= self.spread
         indicators = [features[:, [index]] == codes for index, codes in self.classes.items()]
-        return np.ascontiguousarray(np.hstack([values, *indicators])) if indicators else values
+        return np.ascontiguousarray(np.hstack([values, *indicators]) if indicators else values)
 
     def unseen(self, features: np.ndarray) -> np.ndarray:
         """Whether each row has a class that no sample has."""

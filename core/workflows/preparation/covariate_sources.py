@@ -81,7 +81,8 @@ class Scaled:
             cells = row_of * len(columns) + column_of
             for values, octave in zip(found, self.octaves):
                 crossed = self.pyramid.attributes(octave, self.attributes, rows, columns)
-                values[...] = crossed.reshape(len(crossed), -1).take(cells, axis=1)
+                # With the default mode, NumPy would fill a copy first.
+                crossed.reshape(len(crossed), -1).take(cells, axis=1, out=values, mode="clip")
             found[..., np.isnan(own)] = np.nan
         return found.reshape(-1, len(own))
 

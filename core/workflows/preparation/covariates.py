@@ -76,6 +76,8 @@ class CovariateStack:
         if len(rows):
             # Blocks start at the first cell, so that a tile of the map is one block.
             blocks = by_block(rows - rows.min(), columns - columns.min(), _BLOCK)
+            if len(blocks) == 1:
+                return read(np.arange(len(rows))).T
             for cells, found in zip(blocks, job.map(read, blocks)):
                 values[cells] = found.T
         return values
