@@ -86,6 +86,7 @@ class Patches:
         """The centres, half sides and radii of the boxes. All have the shape of A4 paper."""
         levels = []
         while len(centres):
+            # For the bar: a guess at the boxes to come, as their number is not yet known.
             level, job = job.split(len(centres), len(self._data) / 5)
             nearest = _in_batches(lambda some: self._tree.query(some, [count])[0], centres, level)
             radii = np.maximum(nearest[:, 0] * (1 + 1e-7), self._block_reach)

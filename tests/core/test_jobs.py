@@ -75,10 +75,12 @@ def test_progress_moves_during_a_long_task_but_stays_within_its_share():
 def test_progress_moves_while_a_result_is_in_use_but_stays_within_the_next_share():
     recorder = Recorder()
     job = Job(recorder, threads=2)
-    next(job.map(abs, range(4)))
+    results = job.map(abs, range(4))
+    next(results)
     time.sleep(0.01)
     job.check()
     assert 0.25 == recorder.fractions[-2] < recorder.fractions[-1] < 0.5
+    assert list(results) == [1, 2, 3]
 
 
 def test_cancel_stops_the_remaining_tasks():

@@ -72,14 +72,15 @@ class CovariateStack:
                 dtype=np.float32,
             )
 
+        if not len(rows):
+            return np.empty((0, len(self.columns)), np.float32)
+        # Blocks start at the first cell, so that a tile of the map is one block and needs no copy.
+        blocks = by_block(rows - rows.min(), columns - columns.min(), _BLOCK)
+        if len(blocks) == 1:
+            return read(blocks[0]).T
         values = np.empty((len(rows), len(self.columns)), np.float32)
-        if len(rows):
-            # Blocks start at the first cell, so that a tile of the map is one block.
-            blocks = by_block(rows - rows.min(), columns - columns.min(), _BLOCK)
-            if len(blocks) == 1:
-                return read(np.arange(len(rows))).T
-            for cells, found in zip(blocks, job.map(read, blocks)):
-                values[cells] = found.T
+        for cells, found in zip(blocks, job.map(read, blocks)):
+            values[cells] = found.T
         return values
 
 
