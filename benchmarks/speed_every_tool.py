@@ -1,17 +1,14 @@
 """Every algorithm with its defaults and its report, small and large, and the plugin's own start."""
 
-import math
 import os
 import sys
-import tempfile
-import time
 from dataclasses import replace
 
 import harness
 import landscapes
 import numpy as np
 from harness import MEUSE, Comparison
-from rasters import write_raster
+from waits import watched
 
 EXAMPLES = harness.ROOT / "examples"
 
@@ -103,36 +100,6 @@ def job_large(folder):
     return Comparison(title, "progress and cancel within 2 s", timings)
 
 
-def job_near_the_limits(folder):
-    """Where a single step is longest. Each run is cancelled after a while."""
-    dem = write_raster(folder / "dem.tif", heights := landscapes.fractal_surface((1000, 1000), 0))
-    rng, maps = np.random.default_rng(0), {"OUTPUT": folder / "a.tif", "SD": folder / "b.tif"}
-
-    def samples(count, **more):
-        places = rng.uniform(0, 999, (2, count))
-        values = heights[tuple(places.astype(int))] + rng.normal(0, 8, count)
-        path = folder / f"samples{count}.csv"
-        landscapes.write_samples(path, landscapes.cell_centres(*places), values)
-        return {"INPUT": path, "FIELD": "z", "CRS": landscapes.CRS, **maps, **more}
-
-    large = write_raster(folder / "large.tif", np.kron(heights, np.ones((6, 6), "f4")))
-    variable = {"NAME": "z", "MEAN": large, "SD_VALUE": 1, "RANGE": 400}
-    harness.time_processing("defineuncertainty", **variable, OUTPUT=folder / "z.json")
-    runs = {"VARIABLES": [folder / "z.json"], "EXPRESSION": "slope(z)", "RUNS": 4}
-    planned = {
-        "global kriging, 6,000": ("ordinarykriging", samples(6000, MAX_NEIGHBOURS=6000)),
-        "PyKrige, 3,000": ("ordinarykriging", samples(3000, ENGINE="pykrige")),
-        "kriging, 500,000": ("ordinarykriging", samples(500_000, TEMPLATE=dem)),
-        "soilmap, 100,000": ("soilmap", samples(100_000, DEM=dem)),
-        "Cubist, 10,000": ("bootstrapmodel", samples(10_000, DEM=dem)),
-        "Cubist, 30,000": ("bootstrapmodel", samples(30_000, DEM=dem)),
-        "svm, 9,999": ("bootstrapmodel", samples(9999, DEM=dem, LEARNER="svm")),
-        "runs on 6,000 x 6,000": ("propagate", {**runs, "SD": maps["SD"]}),
-    }
-    timings = [harness.time_python(name, watched, *run, 25) for name, run in planned.items()]
-    return Comparison("Samples or cells near the limits", "progress and cancel within 2 s", timings)
-
-
 def job_ebergoetzen(folder):
     site = harness.site_data() / "ebergoetzen"
     outputs = {
@@ -146,38 +113,6 @@ def job_ebergoetzen(folder):
 
 def job_provider(_folder):
     return Comparison("Loading the provider", "0.3 s", [harness.time_python("QGIS", provider)])
-
-
-def watched(algorithm, parameters, patience=math.inf):
-    """Notes the longest time without progress, and without a look at the cancel button.
-
-    That is pressed after `patience` seconds.
-    """
-    import in_qgis
-    from qgis.core import QgsProcessingException
-
-    class Watch(in_qgis.Log):
-        def isCanceled(self):  # noqa: N802
-            looks.append(time.perf_counter())
-            return looks[-1] > moves[0] + patience
-
-    def work():
-        moves.append(time.perf_counter())
-        try:
-            in_qgis.run(algorithm, watch, **parameters)
-        except QgsProcessingException as error:
-            if "Cancelled" not in str(error):
-                raise
-        waits = [
-            np.diff([moves[0], *sorted(times), time.perf_counter()]).max()
-            for times in (moves, looks)
-        ]
-        return "longest wait for progress {:.1f} s, for cancel {:.1f} s".format(*waits)
-
-    in_qgis.start(tempfile.mkdtemp())
-    looks, moves, watch = [], [], Watch()
-    watch.progressChanged.connect(lambda _: moves.append(time.perf_counter()))
-    return work
 
 
 def provider():

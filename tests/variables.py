@@ -32,7 +32,7 @@ def draws(variables, grid, runs, correlations=(), sampling="random"):
 
 def stacked(sampler):
     names = list(sampler.variables)
-    found = list(sampler.draw(range(sampler.design.runs), names, lambda: None))
+    found = list(sampler.draw(range(sampler.design.runs), names))
     return {name: np.array([values[name] for values in found], dtype=float) for name in names}
 
 

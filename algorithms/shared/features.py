@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from qgis import core as qgis
 from ...core.data.polygons import Polygons
 from ...core.data.table import Table, not_points, refuse_spilled_rows
 from ...core.errors import ScorpanError
+from ...core.jobs.checkpoints import checked
 from ...core.limits import SAMPLES
 from .inputs import is_null, wkt_of
 from .run import Run
@@ -43,10 +45,11 @@ def read_table(run: Run, name: str, *, with_points: bool = True) -> Table:
         rows.append(feature.attributes())
         if with_points:
             points += [(row, x, y) for x, y in _points(feature.geometry(), layer)]
-    cells = zip(*rows) if rows else [()] * len(source.fields())
     columns = {
-        field: [cell if type(cell) in _PLAIN else _plain(cell) for cell in column]
-        for field, column in zip(source.fields().names(), cells)
+        field: [
+            cell if type(cell) in _PLAIN else _plain(cell) for cell in map(itemgetter(at), rows)
+        ]
+        for at, field in checked(enumerate(source.fields().names()))
     }
     crs = wkt_of(source.sourceCrs())
     if not with_points:
@@ -66,7 +69,7 @@ def read_points(run: Run, name: str) -> tuple[np.ndarray, str]:
     found = [_points(feature.geometry(), layer) for feature in each_feature(run, name)]
     xy = [
         np.mean(points, axis=0) if len(points) > 1 else (points or [(np.nan,) * 2])[0]
-        for points in found
+        for points in checked(found)
     ]
     return np.array(xy, dtype=float).reshape(-1, 2), crs
 

@@ -64,9 +64,9 @@ class _Repeated:
         # A model skips the steps that a context has seen, so each run needs a new one.
         context, feedback = qgis.QgsProcessingContext(), _Feedback()
         context.copyThreadSafeSettings(self._run.context)
-        self._run.feedback.canceled.connect(
-            feedback.cancel, type=Qt.ConnectionType.DirectConnection
-        )
+        direct = Qt.ConnectionType.DirectConnection
+        self._run.feedback.canceled.connect(feedback.cancel, type=direct)
+        feedback.progressChanged.connect(lambda _: self._run.job.feedback.pulse(), type=direct)
         results: dict[str, Any] = {}
         try:
             parameters = self._parameters(draw, folder)
@@ -74,7 +74,6 @@ class _Repeated:
             if draw.number == 1 or any(not value.ndim for value in draw.values.values()):
                 self._check(parameters, context)
             results = self._execute(parameters, context, feedback)
-            draw.check()
             return self._outcome(draw, results.get(self._result), feedback)
         finally:
             self._run.feedback.canceled.disconnect(feedback.cancel)

@@ -8,36 +8,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from qgis import core as qgis
-from qgis.PyQt.QtCore import QCoreApplication, QThread
+from qgis.PyQt.QtCore import QThread
 
-from ...core.jobs.job import Feedback, Job
+from ...core.jobs.job import Job
+from .feedback import QgisFeedback
 from .inputs import Inputs
 from .styles import Style, style_on_loading, write_styles
-
-
-class _Feedback(Feedback):
-    def __init__(self, feedback: qgis.QgsProcessingFeedback) -> None:
-        self._feedback = feedback
-        self._is_command_line = qgis.QgsApplication.platform() == "qgis_process"
-
-    def progress(self, fraction: float) -> None:
-        self._feedback.setProgress(100 * fraction)
-
-    def status(self, text: str) -> None:
-        self._feedback.setProgressText(text)
-
-    def info(self, text: str) -> None:
-        self._feedback.pushInfo(text)
-
-    def warn(self, text: str) -> None:
-        self._feedback.pushWarning(text)
-
-    def cancelled(self) -> bool:
-        application = QCoreApplication.instance()
-        # qgis_process runs us in the main thread, and hears Ctrl-C through its event loop.
-        if self._is_command_line and QThread.currentThread() == application.thread():
-            application.processEvents()
-        return self._feedback.isCanceled()
 
 
 class Run(Inputs):
@@ -51,7 +27,7 @@ class Run(Inputs):
         super().__init__(algorithm, parameters, context)
         self.feedback = feedback
         self.job = Job(
-            _Feedback(feedback),
+            QgisFeedback(feedback),
             threads=_thread_limit(context),
             scheduler=self.get("SCHEDULER", "").strip(),
             provenance=self._provenance(),

@@ -16,6 +16,7 @@ from qgis.PyQt.QtCore import QVariant
 from ...core.data.gdal_errors import gdal_errors
 from ...core.data.geopackage import refuse_to_replace_layers
 from ...core.errors import ScorpanError
+from ...core.jobs.checkpoints import checked
 from .features import each_feature
 from .run import Run
 
@@ -81,12 +82,12 @@ def _write(
     is_csv = destination.lower().endswith(".csv")
     fields = _fields(own_fields, columns, is_csv)
     sink, final = _open(run, name, destination, fields, geometry_type, crs)
-    values = zip(*(_cells(column) for column in columns.values()))
+    values = zip(*(_cells(column) for column in checked(columns.values())))
     remedy = "Check that the disk has room."
     # QGIS does not pass on every failure of GDAL's, nor any that comes as the file closes.
     with gdal_errors(f"{name} could not be written", remedy):
         is_written = True
-        for (geometry, attributes), added in zip(features, values):
+        for (geometry, attributes), added in checked(zip(features, values)):
             feature, cells = qgis.QgsFeature(fields), [*attributes, *added]
             feature.setAttributes([_inert(cell) for cell in cells] if is_csv else cells)
             if geometry is not None:

@@ -20,7 +20,8 @@ def strays(xy: np.ndarray, crs: str, beside: Grid | None) -> np.ndarray:
     A lost digit, one swapped row or a GPS's 0, 0 would stretch every default to reach them.
     """
     centred = near_longitude(xy, crs, xy[0, 0])
-    places = np.unique(centred[:, 0] + 1j * centred[:, 1])
+    # With counts NumPy sorts, which is several times quicker here than its hashing.
+    places = np.unique(centred[:, 0] + 1j * centred[:, 1], return_counts=True)[0]
     centre = np.median(places.real) + 1j * np.median(places.imag)
     few = min(max(len(places) // 10, 1), _MOST_STRAYS) if len(places) >= 8 else 0
     outermost = np.sort(np.abs(places - centre))[-few - 1 :]

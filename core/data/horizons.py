@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..errors import ScorpanError
+from ..jobs.checkpoints import checked
 from ..jobs.job import Job
 from .numbers import is_missing
 from .table import Table
@@ -62,8 +63,10 @@ def place_horizons(
     placed = np.isfinite(xy).all(axis=1)
     by_row = np.full((len(profiles), 2), np.nan)
     by_row[rows[placed]] = xy[placed]
-    known = {profiles[row]: by_row[row] for row in rows[placed] if not is_missing(profiles[row])}
-    for row in np.flatnonzero(np.isnan(by_row[:, 0])).tolist():
+    known = {
+        profiles[row]: by_row[row] for row in checked(rows[placed]) if not is_missing(profiles[row])
+    }
+    for row in checked(np.flatnonzero(np.isnan(by_row[:, 0])).tolist()):
         by_row[row] = known.get(profiles[row], np.nan)
     return by_row, np.arange(len(profiles))
 

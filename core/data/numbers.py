@@ -10,6 +10,7 @@ from typing import NoReturn
 import numpy as np
 
 from ..errors import ScorpanError, listing
+from ..jobs.checkpoints import checked, checkpoint
 
 _MISSING = frozenset(
     ["", "na", "n/a", "n.a.", "#n/a", "#nv", "nan", "null", "none", "-", "--", "–", "—", ".", "?"]
@@ -65,11 +66,12 @@ def read_numbers(
         rows = listing(f"row {index + first_row}: {str(cells[index])[:30]}" for index in indices)
         raise ScorpanError(f"The field '{field}' has {problem} ({rows}). {remedy}")
 
+    checkpoint()
     if (plain := _plain_numbers(cells)) is not None:
         return plain, 0
     values = np.full(len(cells), np.nan)
     texts: dict[int, str] = {}
-    for index, cell in enumerate(cells):
+    for index, cell in checked(enumerate(cells)):
         if isinstance(cell, (int, float, np.number)):
             values[index] = cell
         elif not is_missing(cell):
@@ -86,12 +88,12 @@ def read_numbers(
     for index in censored:
         texts[index] = texts[index].lstrip("<≤= ")
 
-    readings = {index: _readings(text) for index, text in texts.items()}
+    readings = {index: _readings(text) for index, text in checked(texts.items())}
     if unreadable := [index for index, found in readings.items() if not found]:
         refuse(unreadable, "values that are not numbers", "Correct them, or leave them empty.")
     mark = _decimal_mark(readings, texts)
     unclear = []
-    for index, found in readings.items():
+    for index, found in checked(readings.items()):
         if len(set(found.values())) == 1:
             values[index] = next(iter(found.values()))
         elif mark:
@@ -144,13 +146,13 @@ def _decimal_mark(readings: dict[int, dict[str, float]], texts: dict[int, str]) 
     """The mark by which to read values such as 1,234, if the rest of the column settles it."""
     open_marks = {
         "," if "," in texts[index] else "."
-        for index, found in readings.items()
+        for index, found in checked(readings.items())
         if len(set(found.values())) > 1
     }
     proof = [index for index, found in readings.items() if len(found) == 1]
     proven = {next(iter(readings[index])) for index in proof}
     # Only a column that is seen to group thousands has a value like 1,234 read that way.
-    grouping = any(_OTHER[next(iter(readings[index]))] in texts[index] for index in proof)
+    grouping = any(_OTHER[next(iter(readings[at]))] in texts[at] for at in checked(proof))
     if len(proven) == 1 and (grouping or open_marks <= proven):
         return proven.pop()
     with_point = sum("." in text for text in texts.values())

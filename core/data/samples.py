@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..errors import ScorpanError, counted, listing
+from ..jobs.checkpoints import checked, checkpoint
 from ..jobs.job import Job
 from ..jobs.staging import PathLike
 from ..limits import CLASSES
@@ -119,8 +120,10 @@ def place_numbers(xy: np.ndarray) -> np.ndarray:
     """A number from 0 for each location, shared by its replicates and ordered by x and y."""
     if not len(xy):
         return np.zeros(0, dtype=int)
-    steps = np.round((xy - xy.min(axis=0)) / _SAME_PLACE_METRES)
-    return np.unique(steps[:, 0] + 1j * steps[:, 1], return_inverse=True)[1]
+    checkpoint()
+    x, y = (np.round((along - along.min()) / _SAME_PLACE_METRES) for along in xy.T)
+    # Asking for the index picks the stable sort, which is quick on samples that are in order.
+    return np.unique(x + 1j * y, return_index=True, return_inverse=True)[2]
 
 
 def read_samples(
@@ -218,7 +221,7 @@ def class_label(cell: object) -> str:
 
 def _class_codes(cells: Sequence[object], name: str) -> tuple[np.ndarray, tuple[str, ...]]:
     # "None", "Na" and "-" are missing numbers, but may well be classes.
-    texts = ["" if cell is None else class_label(cell) for cell in cells]
+    texts = ["" if cell is None else class_label(cell) for cell in checked(cells)]
     labels = [None if text in _NO_CLASS else text for text in texts]
     found = {label for label in labels if label is not None}
     CLASSES.check(len(found), f"The field '{name}'")
@@ -247,7 +250,7 @@ def _usable(
     unknown = np.isnan(values)
     if not as_classes:
         unknown |= np.isin(values, MISSING_CODES) | missing_codes(values)
-    for row in np.flatnonzero(unknown | ~has_place).tolist():
+    for row in checked(np.flatnonzero(unknown | ~has_place).tolist()):
         if not has_place[row]:
             kind = "with no data" if table.is_blank(row) else "with an empty geometry or no X and Y"
         elif not np.isnan(values[row]):

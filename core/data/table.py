@@ -11,6 +11,7 @@ import numpy as np
 from osgeo import gdal, ogr
 
 from ..errors import ScorpanError, listing
+from ..jobs.checkpoints import checked
 from ..jobs.staging import PathLike
 from ..limits import SAMPLES
 from .crs import as_wkt
@@ -146,7 +147,9 @@ def refuse_spilled_rows(path: PathLike, fields: int) -> None:
         rows = csv.reader(file)
         if len(next(rows, ())) != fields or fields < 3:
             return
-        spilled = [number for number, row in enumerate(rows, 1) if "".join(row[fields:]).strip()]
+        spilled = [
+            number for number, row in enumerate(checked(rows), 1) if "".join(row[fields:]).strip()
+        ]
     if spilled:
         raise ScorpanError(
             f"'{os.path.basename(path)}' has more cells than its first line has names, in row "

@@ -16,6 +16,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
+from ..jobs.checkpoints import checked
 from ..jobs.job import Job
 from .covariance import Covariance
 from .solver import Estimate, Observations, System, Trend
@@ -77,7 +78,7 @@ class Patches:
 
         covers = list(self._covers(self._data.plane))
         tasks = np.array_split(np.arange(len(covers)), 1 + len(covers) // 50)
-        groups = job.map(lambda indices: list(map(krige, indices)), tasks)
+        groups = job.map(lambda indices: list(map(krige, checked(indices))), tasks)
         return self._blend(len(self._data), (part for group in groups for part in group))
 
     def _divide(
@@ -164,7 +165,7 @@ class Patches:
         low, high = (self._centres + sign * reach for sign in (-1, 1))
         starts, stops = np.searchsorted(x, low[:, 0]), np.searchsorted(x, high[:, 0])
         near = (stops > starts) & (low[:, 1] < y.max()) & (high[:, 1] > y.min())
-        for patch in np.flatnonzero(near).tolist():
+        for patch in checked(np.flatnonzero(near).tolist()):
             strip = y[starts[patch] : stops[patch]]
             is_inside = (strip > low[patch, 1]) & (strip < high[patch, 1])
             inside = starts[patch] + np.flatnonzero(is_inside)

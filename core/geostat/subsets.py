@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..data.samples import place_numbers
+from ..jobs.checkpoints import checkpoint
 
 
 def shuffled(xy: np.ndarray) -> np.ndarray:
@@ -26,6 +27,7 @@ def compact_groups(xy: np.ndarray, count: int) -> list[np.ndarray]:
     """
     if count <= 1:
         return [np.arange(len(xy))]
+    checkpoint()
     width, height = np.ptp(xy, axis=0)
     order = np.argsort(xy[:, int(height > 1.001 * width)], kind="stable")
     first = count // 2

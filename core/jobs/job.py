@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from ..errors import CancelledError, ScorpanError
 from . import workers
 from .allocator import reuse_freed_memory
+from .checkpoints import checkpoint, listening
 from .staging import PathLike, Staging
 from .workers import Item, Result
 
@@ -26,6 +27,9 @@ class Feedback:
 
     def progress(self, fraction: float) -> None:
         """The whole job is this far along, from 0 to 1."""
+
+    def pulse(self) -> None:
+        """The job is at work, whether or not it can tell how far along it is."""
 
     def status(self, text: str) -> None:
         _log.debug(text)
@@ -143,9 +147,9 @@ class Job:
     ) -> Iterator[Result]:
         """`task` of each item, in order, with only a few results in memory at a time.
 
-        Keep a task to about a second, or call `check` in it, so that cancel is quick. Inside a
-        task, `map` runs in line. A `remote` task goes to the Dask scheduler, if there is one:
-        it must be serialisable, so it holds no job and no open file.
+        Keep a task to about a second, or put a `checkpoint` in it, so that cancel is quick.
+        Inside a task, `map` runs in line. A `remote` task goes to the Dask scheduler, if there is
+        one: it must be serialisable, so it holds no job and no open file.
         """
         reuse_freed_memory()
 
@@ -170,6 +174,11 @@ class Job:
                 reach(finished)
                 yield result
 
+    def wait_for(self, call: Callable[[], Result]) -> Result:
+        """For a library's long call. A cancel leaves it running, so it must write nothing."""
+        self.check()
+        return workers.aside(call, self.check)
+
     def stage(self, path: PathLike) -> Path:
         """Where to write an output until the job is whole."""
         return self._staging().stage(path)
@@ -186,6 +195,7 @@ class Job:
         if not self._shared.depth:
             # Tasks use the cores. On small matrices, BLAS's own threads only wait for each other.
             self._shared.held.enter_context(workers.limit_blas(1))
+            self._shared.held.enter_context(listening(self.check))
         self._shared.depth += 1
         return self
 
@@ -202,6 +212,9 @@ class Job:
         finally:
             self._shared.staging.clear()
             self._shared.held.close()
+        # A handler on the way up may have taken the cancel for another error.
+        if type(error) is ScorpanError and self.feedback.cancelled():
+            raise CancelledError() from None
         if isinstance(error, OSError):
             raise ScorpanError(
                 f"A file could not be read or written: {error}. Check that the disk has room, "
@@ -214,9 +227,13 @@ class Job:
     def _report(self, done: float) -> None:
         if self.feedback.cancelled():
             raise CancelledError()
-        if done > self._shared.reported and not workers.in_worker():
-            self._shared.reported = done
-            self.feedback.progress(done)
+        if not self._shared.depth:  # A helper's own job, inside the one that the user can cancel.
+            checkpoint()
+        if not workers.in_worker():
+            if done > self._shared.reported:
+                self._shared.reported = done
+                self.feedback.progress(done)
+            self.feedback.pulse()
 
     def _staging(self) -> Staging:
         if not self._shared.depth:

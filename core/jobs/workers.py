@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from ..errors import ScorpanError
 from ..optional import require
+from . import checkpoints
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -53,11 +54,22 @@ def in_line(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[R
 def on_threads(
     task: Callable[[Item], Result], items: Iterable[Item], threads: int, poll: Callable[[], None]
 ) -> Iterator[Result]:
+    check = checkpoints.current_check() or poll
+
     def mark_worker() -> None:
         _thread.is_worker = True
+        checkpoints.listen(check)
 
     with limit_blas(1), futures.ThreadPoolExecutor(threads, initializer=mark_worker) as pool:
         yield from _in_order(lambda item: pool.submit(task, item), items, 2 * threads, poll)
+
+
+def aside(call: Callable[[], Result], poll: Callable[[], None]) -> Result:
+    pool = futures.ThreadPoolExecutor(1)
+    try:
+        return next(_in_order(pool.submit, [call], 1, poll))
+    finally:
+        pool.shutdown(wait=False)
 
 
 def on_cluster(

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..jobs.checkpoints import checkpoint
 from .cuts import MOST_ROWS, NO_CUT, Cuts, Nodes, Runs, values_of
 from .grove import LEAF, Grove
 
@@ -62,9 +63,7 @@ class Grower:
     tries: int
     largest_leaf: int
 
-    def grow(
-        self, bags: list[np.ndarray], rng: np.random.Generator, check: Callable[[], None]
-    ) -> Grove:
+    def grow(self, bags: list[np.ndarray], rng: np.random.Generator) -> Grove:
         """A tree for each bag of up to LARGEST_BAG samples."""
         count = self.codes.shape[1]
         # A stretch of one of these is a random choice of columns, and far cheaper than a shuffle.
@@ -76,9 +75,9 @@ class Grower:
             means = self._means(targets, frontier)
             is_open = (frontier.sizes > self.largest_leaf) & _is_mixed(targets, starts)
             parents, frontier = np.flatnonzero(is_open), frontier.only(is_open)
-            column, threshold = self._cut(frontier, shuffles, self.tries, rng, check)
+            column, threshold = self._cut(frontier, shuffles, self.tries, rng)
             if (is_stuck := threshold == NO_CUT).any():
-                again = self._cut(frontier.only(is_stuck), shuffles, count, rng, check)
+                again = self._cut(frontier.only(is_stuck), shuffles, count, rng)
                 column[is_stuck], threshold[is_stuck] = again
             is_cut = threshold != NO_CUT
             depth = _Depth(trees, means, parents[is_cut], column[is_cut], threshold[is_cut])
@@ -106,7 +105,6 @@ class Grower:
         shuffles: np.ndarray,
         tries: int,
         rng: np.random.Generator,
-        check: Callable[[], None],
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each node's column and threshold, a few thousand rows at a time."""
         count, sizes, starts = self.codes.shape[1], frontier.sizes, frontier.starts
@@ -116,7 +114,7 @@ class Grower:
         step = min(_VALUES_A_STEP // tries, MOST_ROWS - LARGEST_BAG)
         each_try, first = np.arange(tries)[:, None], 0
         while first < len(sizes):
-            check()
+            checkpoint()
             some = slice(first, int(starts.searchsorted(starts[first] + step, "right")))
             rows, columns = Runs(sizes[some]), shuffles.take(stretches[some] + each_try)
             samples = frontier.samples[starts[first] :][: len(rows.owners)]

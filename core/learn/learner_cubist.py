@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ VALUES = Limit("values (samples times covariates)", 2_000_000, "Use fewer, or LE
 # A fit holds Python's lock throughout. Threads that queued for that lock instead of this one would
 # each start their fit before the job could hear a cancel.
 _ONE_AT_A_TIME = threading.Lock()
+_VALUES_IN_TWO_SECONDS = 700_000
+_PAUSE = 0.01  # Of a fit's time. In it, QGIS's window and the progress bar catch up.
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Learner(BaseLearner):
     def prepare(self, job: Job) -> None:
         sites, values = self.training.sites, self.training.values
         VALUES.check(sites.features.size, "Cubist's table")
+        if sites.features.size * self.options.committees > _VALUES_IN_TWO_SECONDS:
+            job.status("Fitting Cubist. QGIS and a cancel wait for each fit, which takes seconds")
         self._used = np.flatnonzero(np.ptp(sites.features, axis=0) > 0)
         if not len(self._used):
             raise ScorpanError("No covariate varies between the samples. Give others.")
@@ -69,7 +74,10 @@ class Learner(BaseLearner):
     def fit(self, rows: np.ndarray, seed: int, job: Job) -> _Fit:
         with _ONE_AT_A_TIME:
             job.check()
+            start = time.monotonic()
             text = self._model_text(rows)
+            time.sleep(_PAUSE * (time.monotonic() - start))
+            job.check()
         model = RuleModel.parse(text)
         if not self.options.neighbours:
             return _Fit(model, rows, None)

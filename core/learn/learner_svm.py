@@ -38,7 +38,7 @@ class Learner(BaseLearner):
         mean, sd = values.mean(), values.std() or 1.0
         rows, times = np.unique(rows, return_counts=True)
         machine = require("sklearn.svm", "A support vector machine").SVR(gamma=self._gamma)
-        machine.fit(self._samples[rows], (values[rows] - mean) / sd, sample_weight=times)
+        job.wait_for(lambda: machine.fit(self._samples[rows], (values[rows] - mean) / sd, times))
         weights = np.zeros(len(values))
         weights[rows[machine.support_]] = machine.dual_coef_[0]
         return np.r_[mean + sd * machine.intercept_, sd * weights]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
+from ..jobs.checkpoints import checked
 from ..jobs.job import Job
 from ..limits import Limit
 from .learners import BaseLearner
@@ -58,7 +59,7 @@ class RidgeLearner(BaseLearner):
         count = self.terms(features[:1]).shape[1]
         TERMS.check(count, "The model")
         DESIGN.check(count * len(features), "The model")
-        return self.terms(features)
+        return np.vstack([self.terms(part) for part in _parts(features, count)])
 
     def fit(self, rows: np.ndarray, seed: int, job: Job) -> np.ndarray:
         rows, times = np.unique(rows, return_counts=True)
@@ -81,5 +82,9 @@ def weighted_sums(
 ) -> np.ndarray:
     """Each fit's intercept plus its weighted terms, which are made once for all the fits."""
     weights = np.array(fits)
-    parts = np.array_split(features, len(features) * weights.shape[1] // _CELLS_AT_ONCE + 1)
+    parts = _parts(features, weights.shape[1])
     return weights[:, :1] + np.hstack([weights[:, 1:] @ terms(part).T for part in parts])
+
+
+def _parts(features: np.ndarray, terms: int) -> Iterator[np.ndarray]:
+    return checked(np.array_split(features, len(features) * terms // _CELLS_AT_ONCE + 1))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..data.samples import place_numbers
 from ..errors import ScorpanError
+from ..jobs.checkpoints import checked
 from ..jobs.job import Job
 from ..limits import Limit
 from ..optional import require
@@ -68,7 +69,7 @@ class Trees:
         return sum(len(grove.roots) for grove in self.groves)
 
     def __iter__(self) -> Iterator[Tree]:
-        return (tree for grove in self.groves for tree in grove.trees)
+        return (tree for grove in checked(self.groves) for tree in grove.trees)
 
     def mean(self, features: np.ndarray) -> np.ndarray:
         """The targets' mean over the trees, shaped (n,) or (n, targets)."""
@@ -153,7 +154,7 @@ def grow_trees(sites: Sites, targets: np.ndarray, settings: TreeSettings, job: J
     def grow_rounds(first: int) -> tuple[np.ndarray, Grove]:
         random = np.random.default_rng([settings.seed, first])
         dealt, bags = _deal(places, min(step, rounds - first), random)
-        grove = grower.grow(bags[: settings.count - PARTS * first], random, job.check)
+        grove = grower.grow(bags[: settings.count - PARTS * first], random)
         return dealt, grove if classes else replace(grove, means=centre + unit * grove.means)
 
     dealt, groves = zip(*job.map(grow_rounds, range(0, rounds, step)))

@@ -16,6 +16,7 @@ from scipy.spatial import cKDTree
 from ..data.numbers import is_missing
 from ..data.samples import class_label, place_numbers
 from ..errors import ScorpanError, listing
+from ..jobs.checkpoints import checked
 from ..jobs.job import Job
 from ..limits import CLASSES
 
@@ -146,7 +147,7 @@ def fold_distances(xy: np.ndarray, folds: np.ndarray) -> np.ndarray:
     return np.concatenate(
         [
             cKDTree(xy[folds != fold], balanced_tree=False).query(xy[folds == fold])[0]
-            for fold in np.unique(folds[folds >= 0])
+            for fold in checked(np.unique(folds[folds >= 0]))
         ]
     )
 

@@ -25,6 +25,7 @@ _MCKAY = (
     "Technometrics 21, 239–245."
 )
 _UNITS = {"square_metre": "m²", "hectare": "ha", "square_kilometre": "km²", "cell": "cells"}
+_CELLS_FOR_A_MEDIAN = 1_000_000
 _MOST_ROWS = 30
 
 
@@ -114,7 +115,11 @@ def _part(share: float) -> str:
 
 def _median(values: np.ndarray) -> float:
     values = values[~np.isnan(values)]
-    return float(np.median(values)) if len(values) else np.nan
+    return (
+        float(np.median(values[:: 1 + len(values) // _CELLS_FOR_A_MEDIAN]))
+        if len(values)
+        else np.nan
+    )
 
 
 def _add_maps(page: Page, summary: Summary) -> None:

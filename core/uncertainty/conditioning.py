@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..geostat.models import Variogram
+from ..jobs.checkpoints import checkpoint
 from ..jobs.job import Job
 from ..prediction.predictor import Sites
 from .design import Noise
 from .fields import Field, gaussian_field
 from .lattice import Lattice
-from .marginals import Check
 
 if TYPE_CHECKING:
     from ..geostat.kriging import KrigingPredictor
@@ -64,16 +64,16 @@ class KrigingErrors:
         list(job.map(fill, range(0, len(self.cells), _CELLS_A_STEP)))
         return mean.reshape(self.lattice.shape)
 
-    def draw(self, noises: Sequence[Noise], check: Check) -> np.ndarray:
+    def draw(self, noises: Sequence[Noise]) -> np.ndarray:
         """One field for each noise. They are kriged together, as the weights are the cost."""
         errors = np.empty((len(noises), self.lattice.cells), dtype=np.float32)
         observed = np.empty((len(self.lattice.points), len(noises)))
         for run, noise in enumerate(noises):
-            check()
+            checkpoint()
             errors[run], observed[:, run] = self._unconditional(noise)
         krige = self.predictor.interpolator(observed)
         for start in range(0, len(self.cells), _CELLS_A_STEP):
-            check()
+            checkpoint()
             some = slice(start, start + _CELLS_A_STEP)
             errors[:, self.cells[some]] -= krige(self.sites.take(some)).T
         return errors.reshape(-1, *self.lattice.shape)

@@ -77,7 +77,7 @@ def _in_one_cell(variable: Variable, scores: np.ndarray) -> np.ndarray:
     """Interpolated, as some quantile functions are slow."""
     cells = np.flatnonzero(variable.marginal.known())
     nodes = np.linspace(scores.min(), scores.max(), _NODES)
-    values = variable.marginal.of_cell(int(cells[len(cells) // 2])).at(nodes, lambda: None)
+    values = variable.marginal.of_cell(int(cells[len(cells) // 2])).at(nodes)
     return np.interp(scores, nodes, values)
 
 

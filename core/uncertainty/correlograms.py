@@ -8,6 +8,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from ..geostat.models import Variogram
+from ..jobs.checkpoints import checked
 from ..jobs.job import Job
 from .sampler import Sampler
 
@@ -80,4 +81,4 @@ def _simulated(sampler: Sampler, job: Job) -> list[Correlogram]:
 
 def _products(first: np.ndarray, second: np.ndarray, lags: np.ndarray) -> np.ndarray:
     width = first.shape[1]
-    return np.array([np.mean(first[:, : width - lag] * second[:, lag:]) for lag in lags])
+    return np.array([np.mean(first[:, : width - lag] * second[:, lag:]) for lag in checked(lags)])

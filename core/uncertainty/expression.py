@@ -11,8 +11,8 @@ import numpy as np
 
 from ..data.grid import Grid
 from ..errors import ScorpanError, counted, listing
+from ..jobs.checkpoints import checkpoint
 from .functions import FUNCTIONS, TERRAIN, terrain
-from .marginals import Check
 from .parser import Step, parse
 
 LARGEST_EXPONENT = 100
@@ -72,9 +72,7 @@ class Expression:
             ]
         return []
 
-    def evaluate(
-        self, values: Mapping[str, Any], grid: Grid | None = None, check: Check | None = None
-    ) -> np.ndarray:
+    def evaluate(self, values: Mapping[str, Any], grid: Grid | None = None) -> np.ndarray:
         stack: list[Any] = []
         with np.errstate(all="ignore"):
             for item in self.items:
@@ -86,8 +84,7 @@ class Expression:
                 else:
                     arguments = stack[-item.arguments :]
                     stack[-item.arguments :] = [FUNCTIONS[item.text].compute(*arguments)]
-                    if check is not None and np.size(stack[-1]) > 100_000:
-                        check()
+                checkpoint()
         return np.asarray(stack[0])
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..data.grid import Grid
 from ..errors import ScorpanError
+from ..jobs.checkpoints import checked
 from ..terrain.attributes import terrain_attributes
 from ..terrain.names import ATTRIBUTES
 from .statistics import strips
@@ -27,7 +28,7 @@ class Function(NamedTuple):
 def terrain(name: str, elevation: np.ndarray, grid: Grid) -> np.ndarray:
     """One of TERRAIN. Aspect is in degrees clockwise from north, and has no value where flat."""
     elevation, found = np.broadcast_to(elevation, grid.shape), np.empty(grid.shape)
-    for rows in strips(grid.shape):
+    for rows in checked(strips(grid.shape)):
         rim = (int(rows.start == 0), int(rows.stop == grid.height)), (1, 1)
         heights = elevation[max(rows.start - 1, 0) : rows.stop + 1]
         attributes = partial(

@@ -5,7 +5,7 @@ Correlated scores give correlated values, whatever the distribution: a Gaussian 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Union
 
@@ -13,11 +13,11 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..errors import ScorpanError
+from ..jobs.checkpoints import checkpoint
 from ..prediction.transforms import Transform
 from .families import DISCRETE, NEEDS, scipy_form
 
 Value = Union[float, np.ndarray]  # One number, or one for each cell with NaN for none.
-Check = Callable[[], None]  # Raises once the user has cancelled.
 
 SUM_TOLERANCE = 0.02
 _CELLS_A_STEP = 30_000
@@ -30,7 +30,7 @@ class Parametric:
 
     With a `transform`, the distribution is that of the transformed variable.
 
-    >>> Parametric("normal", {"mean": 10.0, "sd": 2.0}).at(np.array([-1.0, 0.5]), lambda: None)
+    >>> Parametric("normal", {"mean": 10.0, "sd": 2.0}).at(np.array([-1.0, 0.5]))
     array([ 8., 11.])
     """
 
@@ -44,7 +44,7 @@ class Parametric:
         """Where every parameter has a value."""
         return _known(list(self.parameters.values()))
 
-    def check(self, name: str, check: Check) -> None:
+    def check(self, name: str) -> None:
         parameters = self.parameters
         if not parameters.get("minimum", -np.inf) < parameters.get("maximum", np.inf):
             raise ScorpanError(f"The MINIMUM of '{name}' must be less than its MAXIMUM.")
@@ -54,7 +54,7 @@ class Parametric:
                 "more; if that value stands for no data, declare it as the raster's nodata."
             )
         known = self.known()
-        impossible = known & ~np.isfinite(self.at(np.zeros(np.shape(known)), check))
+        impossible = known & ~np.isfinite(self.at(np.zeros(np.shape(known))))
         if impossible.any():
             found = ", ".join(
                 f"{key} {np.broadcast_to(value, impossible.shape)[impossible][0]:g}"
@@ -68,7 +68,7 @@ class Parametric:
                 f"needs {', and '.join(needs) or 'finite parameters'}."
             )
 
-    def at(self, scores: np.ndarray, check: Check) -> np.ndarray:
+    def at(self, scores: np.ndarray) -> np.ndarray:
         if self.family == "normal" and not self._is_truncated:
             values = self.parameters["mean"] + self.parameters["sd"] * scores.astype(float)
             return self.transform.inverse(values)
@@ -77,16 +77,16 @@ class Parametric:
         cells = np.flatnonzero(np.broadcast_to(known, shape))
         scores, values = np.broadcast_to(scores, shape).ravel(), np.full(shape, np.nan)
         for start in range(0, len(cells), _CELLS_A_STEP):
-            check()
+            checkpoint()
             some = cells[start : start + _CELLS_A_STEP]
             parameters = self.of_cell(some).parameters
             with np.errstate(all="ignore"):
                 values.reshape(-1)[some] = self._quantiles(scores[some].astype(float), parameters)
         return self.transform.inverse(values)
 
-    def centre(self, check: Check) -> np.ndarray:
+    def centre(self) -> np.ndarray:
         """The median."""
-        return self.at(np.zeros(()), check)
+        return self.at(np.zeros(()))
 
     def of_cell(self, cell: int | np.ndarray) -> Parametric:
         """At one or more flat indices."""
@@ -129,7 +129,7 @@ class Tabulated:
             wrong = wrong | (probability < 0)
         return np.asarray(wrong)
 
-    def check(self, name: str, _check: Check) -> None:
+    def check(self, name: str) -> None:
         wrong = self.improper()
         if wrong.any():
             found = [np.broadcast_to(one, wrong.shape)[wrong][0] for one in self.probabilities]
@@ -139,7 +139,7 @@ class Tabulated:
                 "for every class, as fractions and not percentages."
             )
 
-    def at(self, scores: np.ndarray, _check: Check) -> np.ndarray:
+    def at(self, scores: np.ndarray) -> np.ndarray:
         target = ndtr(scores.astype(float)) * sum(self.probabilities)
         chosen, reached = np.zeros(np.shape(target), dtype=np.uint8), np.zeros(())
         for probability in self.probabilities[:-1]:
@@ -147,10 +147,10 @@ class Tabulated:
             chosen += target >= reached
         return np.where(np.isnan(target), np.nan, np.array(self.values)[chosen])
 
-    def centre(self, check: Check) -> np.ndarray:
+    def centre(self) -> np.ndarray:
         """The likeliest class, or the median of a discrete variable."""
         if not self.classes:
-            return self.at(np.zeros(()), check)
+            return self.at(np.zeros(()))
         likeliest = np.argmax(np.broadcast_arrays(*self.probabilities), axis=0)
         return np.where(self.known(), np.array(self.values)[likeliest], np.nan)
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from ..data.grid import Grid
 from ..errors import CancelledError, ScorpanError
+from ..jobs.checkpoints import checkpoint
 from ..jobs.job import Job
-from .marginals import Check
 from .sampler import Sampler, Values
 
 _WORKING_BYTES = 1.1e9
@@ -25,7 +25,6 @@ class Run:
     number: int
     values: Mapping[str, np.ndarray]
     grid: Grid | None
-    check: Check
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,7 @@ class Outcome:
         values: np.ndarray = np.ma.filled(np.ma.asarray(result, dtype=float), np.nan)
         if grid is None or values.shape != grid.shape:
             return cls(np.where(np.isfinite(values), values, np.nan).ravel())
+        checkpoint()
         with np.errstate(over="ignore"):
             values = values.astype(np.float32)
         values[np.isinf(values)] = np.nan
@@ -71,18 +71,16 @@ class Result(NamedTuple):
 
 def each_draw(sampler: Sampler, names: tuple[str, ...], job: Job) -> Generator[Values]:
     """The variables' values, in the order of the runs."""
-    return _each(_Task(sampler, names, None, _check_of(job)), job)
+    return _each(_Task(sampler, names, None), job)
 
 
 def each_result(sampler: Sampler, model: Model, job: Job, *, alone: bool) -> Generator[Result]:
     """In the order of the runs. With `alone`, each run is repeated for each variable in turn."""
-    centres = sampler.centres(model.names, job.check) if alone else {}
+    centres = sampler.centres(model.names) if alone else {}
+    evaluate = _Evaluation(model, centres, sampler.grid)
     if not model.stays:
-        check = _check_of(job)
-        evaluate = _Evaluation(model, centres, sampler.grid, check)
-        yield from _each(_Task(sampler, model.names, evaluate, check), job)
+        yield from _each(_Task(sampler, model.names, evaluate), job)
         return
-    evaluate = _Evaluation(model, centres, sampler.grid, job.check)
     with contextlib.closing(each_draw(sampler, model.names, job.split(0, 1)[0])) as draws:
         for run, values in enumerate(draws):
             yield evaluate(run, values)
@@ -94,7 +92,6 @@ class _Evaluation:
     model: Model
     centres: Values
     grid: Grid | None
-    check: Check
 
     def __call__(self, run: int, values: Values) -> Result:
         outcome = self._compute(run, values)
@@ -105,7 +102,7 @@ class _Evaluation:
 
     def _compute(self, run: int, values: Values) -> Outcome:
         try:
-            return self.model.compute(Run(run + 1, values, self.grid, self.check))
+            return self.model.compute(Run(run + 1, values, self.grid))
         except (CancelledError, MemoryError):
             raise
         except Exception as error:  # A user's own function can raise anything.
@@ -120,10 +117,9 @@ class _Task:
     sampler: Sampler
     names: tuple[str, ...]
     evaluate: _Evaluation | None
-    check: Check
 
     def __call__(self, runs: range) -> list[Any]:
-        draws = self.sampler.draw(runs, self.names, self.check)
+        draws = self.sampler.draw(runs, self.names)
         return list(draws if self.evaluate is None else map(self.evaluate, runs, draws))
 
 
@@ -133,12 +129,3 @@ def _each(task: _Task, job: Job) -> Generator[Any]:
     parts = [runs[start : start + size] for start in runs[::size]]
     for part in replace(job, threads=threads).map(task, parts, remote=True):
         yield from part
-
-
-def _check_of(job: Job) -> Check:
-    """A job cannot travel to a cluster, where cancelling simply abandons the tasks."""
-    return _carry_on if job.scheduler else job.check
-
-
-def _carry_on() -> None:
-    pass

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.grid import Grid
+from ..jobs.checkpoints import checkpoint
 from ..jobs.job import Job
 from .conditioning import KrigingErrors
 from .coregionalisation import Correlation, Group, correlated_groups
 from .design import Design, Noise
 from .fields import Field, gaussian_field
 from .lattice import Lattice
-from .marginals import Check
 from .variable import Realisations, Regions, Variable
 
 Values = dict[str, np.ndarray]  # By name: a float32 map, or a number with no dimensions.
@@ -70,21 +70,21 @@ class Sampler:
         largest = max((field.working_bytes for field in fields), default=0)
         return int(np.prod(self.shape)) * a_cell + largest
 
-    def draw(self, runs: range, names: Collection[str], check: Check) -> Iterator[Values]:
+    def draw(self, runs: range, names: Collection[str]) -> Iterator[Values]:
         """The values of the named variables, run by run."""
         kriged = {
-            name: errors.draw([Noise(self.design, run, name) for run in runs], check)
+            name: errors.draw([Noise(self.design, run, name) for run in runs])
             for name, errors in self.kriged.items()
             if name in names
         }
         for index, run in enumerate(runs):
-            check()
+            checkpoint()
             scores = self.scores(run, names) | {name: kriged[name][index] for name in kriged}
-            yield {name: _stored(self._values(name, run, scores, check)) for name in names}
+            yield {name: _stored(self._values(name, run, scores)) for name in names}
 
-    def centres(self, names: Collection[str], check: Check) -> Values:
+    def centres(self, names: Collection[str]) -> Values:
         """What each variable is when it is taken as certain."""
-        centres = {name: self.variables[name].marginal.centre(check) for name in names}
+        centres = {name: self.variables[name].marginal.centre() for name in names}
         return {
             name: _stored(
                 centre if self.variables[name].is_number else centre + np.zeros(self.shape)
@@ -112,11 +112,11 @@ class Sampler:
         found = {name: variable.dependence for name, variable in self.variables.items()}
         return {name: one for name, one in found.items() if isinstance(one, KrigingErrors)}
 
-    def _values(self, name: str, run: int, scores: Values, check: Check) -> np.ndarray:
+    def _values(self, name: str, run: int, scores: Values) -> np.ndarray:
         variable = self.variables[name]
         if isinstance(variable.dependence, Realisations):
             return variable.dependence.read(run)
-        return variable.marginal.at(scores[name], check)
+        return variable.marginal.at(scores[name])
 
     def _mixed(self, group: Group, field: Field | None, run: int, shape: tuple[int, ...]) -> Values:
         mixed = np.zeros((len(group.names), *shape), dtype=np.float32)
@@ -127,6 +127,7 @@ class Sampler:
             noise = Noise(self.design, run, name)
             if field is not None and structured.any():
                 mixed += np.multiply.outer(structured.astype(np.float32), field.draw(noise)[0])
+            checkpoint()
             if nugget.any():
                 white = largest.draw(noise) if largest else noise.normal(shape)
                 mixed += np.multiply.outer(nugget.astype(np.float32), white)

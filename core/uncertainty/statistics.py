@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..jobs.checkpoints import checkpoint
 from .design import Design
 
 LIKELIHOODS = (
@@ -71,19 +72,19 @@ class Moments:
 class MapMoments:
     """Moments by strips of rows, so that working arrays stay small and cancel is quick."""
 
-    def __init__(self, first: np.ndarray, design: Design, check: Callable[[], None]) -> None:
-        self._shape, self._check = first.shape, check
+    def __init__(self, first: np.ndarray, design: Design) -> None:
+        self._shape = first.shape
         self._strips = [(rows, Moments(first[rows], design)) for rows in strips(first.shape)]
 
     def add(self, values: np.ndarray) -> None:
         for rows, moments in self._strips:
-            self._check()
+            checkpoint()
             moments.add(values[rows])
 
     def map_of(self, statistic: Callable[[Moments], np.ndarray], kind: Any) -> np.ndarray:
         whole = np.empty(self._shape, kind)
         for rows, moments in self._strips:
-            self._check()
+            checkpoint()
             whole[rows] = statistic(moments)
         return whole
 

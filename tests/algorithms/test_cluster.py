@@ -1,5 +1,6 @@
 """A real Dask scheduler and two workers on this computer give the local result."""
 
+import importlib.util
 import json
 import os
 import socket
@@ -96,6 +97,11 @@ def test_tiles_and_runs_give_the_local_result_and_the_model_travels_once(cluster
     settings = {**KRIGING, "UNCERTAINTY": tmp_path / "zinc.json"}
     remote = run("ordinarykriging", **settings, SCHEDULER=cluster.address)
     assert_same_maps(run("ordinarykriging", **settings), remote)
+
+    if importlib.util.find_spec("pykrige"):
+        settings = {**KRIGING, "ENGINE": "pykrige"}
+        remote = run("ordinarykriging", **settings, SCHEDULER=cluster.address)
+        assert_same_maps(run("ordinarykriging", **settings), remote)
 
     done = tasks_done(cluster.client)
     settings = {"VARIABLES": [tmp_path / "zinc.json"], "EXPRESSION": "exp(log_zinc)", "RUNS": 20}

@@ -4,6 +4,7 @@ import time
 import pytest
 
 from scorpan.core.errors import CancelledError, ScorpanError
+from scorpan.core.jobs.checkpoints import checked, checkpoint
 from scorpan.core.jobs.job import Feedback, Job
 
 
@@ -88,6 +89,69 @@ def test_cancel_stops_the_remaining_tasks():
     with pytest.raises(CancelledError):
         list(Job(Recorder(cancel_at=0.1), threads=2).map(done.append, range(100)))
     assert len(done) < 20
+
+
+def cancel_and_loop(recorder, finished):
+    """A loop that knows no job, and would run for ten seconds."""
+    recorder.fractions.append(recorder.cancel_at)
+    for _ in checked(range(1000)):
+        time.sleep(0.01)
+    finished.append(True)
+
+
+@pytest.mark.parametrize("tasks", [1, 2], ids=["in line", "on threads"])
+@pytest.mark.parametrize("is_nested", [False, True], ids=["own job", "a helper's job"])
+def test_a_loop_without_a_job_hears_the_cancel(tasks, is_nested):
+    recorder, finished = Recorder(), []
+    job = Job(recorder)
+    runner = Job() if is_nested else job
+    with pytest.raises(CancelledError), job:
+        list(runner.map(lambda _: cancel_and_loop(recorder, finished), range(tasks)))
+    assert not finished
+
+
+def test_a_cancel_reaches_neither_another_thread_nor_later_work():
+    recorder, finished = Recorder(), []
+    other = threading.Thread(target=lambda: finished.append(checkpoint()))
+
+    def work():
+        with Job(recorder):
+            recorder.fractions.append(recorder.cancel_at)
+            other.start()
+            other.join()
+
+    with pytest.raises(CancelledError):
+        work()
+    finished.append(checkpoint())
+    assert len(finished) == 2
+
+
+def test_a_cancel_that_a_handler_reworded_is_still_a_cancel():
+    recorder = Recorder()
+
+    def work():
+        with Job(recorder):
+            try:
+                cancel_and_loop(recorder, [])
+            except ScorpanError as error:
+                raise ScorpanError("The value is not a number.") from error
+
+    with pytest.raises(CancelledError):
+        work()
+
+
+def test_a_cancel_does_not_wait_for_a_long_library_call():
+    recorder, released, finished = Recorder(), threading.Event(), []
+
+    def call():
+        recorder.fractions.append(recorder.cancel_at)
+        finished.append(released.wait(10))
+
+    assert Job(recorder).wait_for(lambda: 7) == 7
+    with pytest.raises(CancelledError):
+        Job(recorder).wait_for(call)
+    assert not finished
+    released.set()
 
 
 def test_outputs_appear_together_when_the_outermost_block_ends(tmp_path):

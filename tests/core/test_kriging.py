@@ -86,6 +86,17 @@ def test_the_pykrige_engine_gives_the_same(variogram, search):
     assert_same(other.predict(targets), own.mean, own.sd**2, 1e-8)
 
 
+def test_the_pykrige_engine_inverts_once_and_maps_as_pykrige_alone_does(monkeypatch):
+    pykrige = pytest.importorskip("pykrige.ok")
+    xy, values = simulated(EXPONENTIAL, 1100)
+    alone = pykrige.OrdinaryKriging(*xy.T, values, "exponential", [1.1, 360, 0.1])
+    expected = alone.execute("points", *TARGETS.xy.T)
+    engine = PyKrige(Kriging(EXPONENTIAL)).fit(training_of(xy, values), Job(threads=2))
+    monkeypatch.delattr("scipy.linalg.inv")
+    monkeypatch.delattr(pykrige.OrdinaryKriging, "_get_kriging_matrix")
+    assert_same(engine.predict(TARGETS), *expected, 1e-8)
+
+
 @pytest.mark.parametrize("search", [Search(), Search(max_distance=5000)])
 def test_measurement_errors_are_filtered_out(search):
     xy, values = simulated(EXPONENTIAL, 50)

@@ -33,19 +33,15 @@ CASES = [
 ]
 
 
-def carry_on():
-    pass
-
-
 @pytest.mark.parametrize(("family", "parameters", "shapes", "mean", "sd"), CASES)
 def test_mean_and_sd(family, parameters, shapes, mean, sd):
-    values = Parametric(family, parameters, shapes).at(SCORES, carry_on)
+    values = Parametric(family, parameters, shapes).at(SCORES)
     assert values.mean() == pytest.approx(mean, rel=1e-3)
     assert values.std() == pytest.approx(sd, rel=6e-3)
 
 
 def test_cauchy_has_its_quartiles_a_scale_from_its_location():
-    assert Parametric("cauchy", MOMENTS).at(ndtri(np.array([0.25, 0.75])), carry_on) == (
+    assert Parametric("cauchy", MOMENTS).at(ndtri(np.array([0.25, 0.75]))) == (
         pytest.approx([1, 7])
     )
     assert {case[0] for case in CASES} | {"cauchy"} == set(FAMILIES)
@@ -55,8 +51,8 @@ def test_cauchy_has_its_quartiles_a_scale_from_its_location():
 def test_cells_without_spread_are_certain_and_gaps_stay_gaps(family):
     mean, sd = np.array([[0.5, 0.0, np.nan, 0.5]]), np.array([[0.0, 0.0, 0.1, 0.1]])
     marginal = Parametric(family, {"mean": mean, "sd": sd})
-    marginal.check("x", carry_on)
-    values = marginal.at(np.ones((1, 4)), carry_on)[0]
+    marginal.check("x")
+    values = marginal.at(np.ones((1, 4)))[0]
     assert values[:3] == pytest.approx([0.5, 0, np.nan], nan_ok=True)
     assert 0.58 < values[3] < 0.63
 
@@ -73,11 +69,11 @@ def test_cells_without_spread_are_certain_and_gaps_stay_gaps(family):
 )
 def test_impossible_parameters_are_refused(family, parameters, message):
     with pytest.raises(ScorpanError, match=message):
-        Parametric(family, parameters).check("x", carry_on)
+        Parametric(family, parameters).check("x")
 
 
 def test_a_table_gives_each_value_its_probability():
-    values = Tabulated((5.0, 7.0, 8.0, 9.0), (0.2, 0.0, 0.8, 0.0)).at(SCORES, carry_on)
+    values = Tabulated((5.0, 7.0, 8.0, 9.0), (0.2, 0.0, 0.8, 0.0)).at(SCORES)
     assert [np.mean(values == value) for value in (5, 7, 8, 9)] == [0.2, 0, 0.8, 0]
     with pytest.raises(ScorpanError, match="sum to 100"):
-        Tabulated((1.0, 2.0), (40.0, 60.0)).check("x", carry_on)
+        Tabulated((1.0, 2.0), (40.0, 60.0)).check("x")

@@ -19,9 +19,7 @@ CUTTERS = st.sampled_from([best_cuts, random_cuts])
 
 def grow(features, targets, cutter, tries, count=1, largest_leaf=5, seed=0, classes=0):
     grower = Grower(codes_of(features), targets.astype("i8"), classes, cutter, tries, largest_leaf)
-    return grower.grow(
-        [np.arange(len(features))] * count, np.random.default_rng(seed), lambda: None
-    )
+    return grower.grow([np.arange(len(features))] * count, np.random.default_rng(seed))
 
 
 def hills(count, columns, seed=0):

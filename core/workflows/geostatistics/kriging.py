@@ -15,7 +15,7 @@ from ...geostat.averages import BlockKriging
 from ...geostat.drift import Drift
 from ...geostat.kriging import Kriging, KrigingPredictor
 from ...geostat.names import ENGINES
-from ...geostat.pykrige_engine import PyKrige, not_in_pykrige
+from ...geostat.pykrige_engine import PyKrige, not_in_pykrige, without_patches
 from ...geostat.residuals import Residuals
 from ...geostat.search import Search
 from ...geostat.spec import VariogramSpec
@@ -134,9 +134,11 @@ def _tile_size(
 ) -> int:
     """As large as lets a tile end, and so a cancel be heard, within about a second."""
     cell = request.area.grid.cell_metres if request.area.grid.crs else 1.0
-    seconds = kriging.search.seconds_a_cell(samples.xy, cell)
     if settings.engine == "pykrige":
-        seconds = max(5 * seconds, 1e-4)
+        search = without_patches(kriging.search, len(samples))
+        seconds = max(4 * search.seconds_a_cell(samples.xy, cell), 1e-4)
+    else:
+        seconds = kriging.search.seconds_a_cell(samples.xy, cell)
     if settings.block_size:
         seconds = 4 * seconds if request.transform.is_identity else 16 * seconds + 1e-4
     return 2 ** int(np.clip(math.log2(_TILE_SECONDS / seconds) / 2, 3, 8))

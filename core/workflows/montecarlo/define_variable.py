@@ -73,18 +73,18 @@ def sketch_variable(definition: Definition, job: Job) -> Sketch:
         cell = step * grid.cell_width, step * grid.cell_height
         grid = Grid.covering(grid.bounds, *cell, grid.crs)
     variable = (definition if grid else replace(definition, dependence=None)).on(grid, job)
-    centre, marginal = variable.marginal.centre(job.check), variable.marginal
+    centre, marginal = variable.marginal.centre(), variable.marginal
     known = np.flatnonzero(~np.isnan(centre))
     typical = known[np.argsort(centre.ravel()[known])[len(known) // 2]] if len(known) else 0
     scores = np.random.default_rng(0).standard_normal(_SKETCH_DRAWS)
-    draws = marginal.of_cell(int(typical)).at(scores, job.check)
+    draws = marginal.of_cell(int(typical)).at(scores)
     if grid is None:
         return Sketch(draws, None, centre, ())
     if definition.stack:
         place = grid.part(Window(*divmod(int(typical), grid.width), 1, 1))
         draws = np.ravel([band.read(place, job, "nearest") for band in definition.stack])
     sampler = Sampler.of([variable], (), grid, Design(_SKETCH_FIELDS), job)
-    runs = sampler.draw(range(_SKETCH_FIELDS), [variable.name], job.check)
+    runs = sampler.draw(range(_SKETCH_FIELDS), [variable.name])
     fields = tuple(values[variable.name] for values in runs)
     return Sketch(draws, grid, centre + np.zeros(grid.shape), fields)
 

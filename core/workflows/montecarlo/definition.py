@@ -154,7 +154,7 @@ class Definition:
             if isinstance(self.dependence, Conditioning):
                 parameters["sd"] = 1.0  # Kriging errors come with their own spread.
             marginal = Parametric(self.distribution, parameters, self.shapes, self.transform)
-        marginal.check(self.name, job.check)
+        marginal.check(self.name)
         return marginal
 
     def on(self, grid: Grid | None, job: Job) -> Variable:

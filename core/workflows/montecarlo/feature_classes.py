@@ -11,6 +11,7 @@ from ...data.grid import Grid
 from ...data.numbers import is_missing
 from ...data.table import Table
 from ...errors import ScorpanError, counted, listing
+from ...jobs.checkpoints import checked
 from ...jobs.job import Job
 from ...limits import CLASSES
 from ...uncertainty.design import Design
@@ -130,7 +131,8 @@ def _region_codes(table: Table, field: str) -> np.ndarray:
     cells = table.column(field) if field else [None] * len(table)
     codes: dict[object, int] = {}
     found = [
-        row if is_missing(cell) else codes.setdefault(cell, row) for row, cell in enumerate(cells)
+        row if is_missing(cell) else codes.setdefault(cell, row)
+        for row, cell in enumerate(checked(cells))
     ]
     return np.array(found, dtype=float)
 

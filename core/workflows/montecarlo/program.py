@@ -18,6 +18,7 @@ from pathlib import Path, PureWindowsPath
 
 from ...data.writer import DRIVERS
 from ...errors import ScorpanError, listing
+from ...jobs.checkpoints import checkpoint
 from ...jobs.staging import PathLike
 from ...uncertainty.montecarlo import Model, Outcome, Run
 from .program_numbers import LARGEST_TEXT_BYTES, read_program_numbers
@@ -91,7 +92,7 @@ class _Runner:
             folder.mkdir()
             texts = self._prepare(run, folder)
             command = [self.command[0], *(_render(one, texts) for one in self.command[1:])]
-            problem = _execute(command, folder, printed, complaints, self.program.seconds, run)
+            problem = _execute(command, folder, printed, complaints, self.program.seconds)
             name = self.program.result_file
             result = folder / name if name else printed
             if not (problem or result.is_file()):
@@ -159,7 +160,7 @@ def _render(template: str, texts: Mapping[str, str]) -> str:
 
 
 def _execute(
-    command: Sequence[str], folder: Path, printed: Path, complaints: Path, seconds: float, run: Run
+    command: Sequence[str], folder: Path, printed: Path, complaints: Path, seconds: float
 ) -> str:
     """Run it to its end, and say what went wrong, if anything."""
     with open(printed, "wb") as out, open(complaints, "wb") as errors:
@@ -183,7 +184,7 @@ def _execute(
             with contextlib.suppress(subprocess.TimeoutExpired):
                 code = process.wait(min(_POLL_SECONDS, seconds))
                 return f"ended with exit code {code}" if code else ""
-            run.check()
+            checkpoint()
         return f"was stopped after {seconds:g} s. Raise TIMEOUT if it needs longer"
     finally:
         if process.poll() is None:

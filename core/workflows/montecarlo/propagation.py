@@ -145,7 +145,7 @@ class _Algebra:
     certain: Mapping[str, np.ndarray]
 
     def __call__(self, run: Run) -> Outcome:
-        values = self.expression.evaluate({**self.certain, **run.values}, run.grid, run.check)
+        values = self.expression.evaluate({**self.certain, **run.values}, run.grid)
         return Outcome.of(np.broadcast_to(values, run.grid.shape if run.grid else ()), run.grid)
 
 

@@ -100,8 +100,7 @@ class _Collector:
                 raise ScorpanError("ZONES need a map, but the model's results are plain numbers.")
         self._grid = grid or Grid(0, size, 1, 1, 1, size)
         self._moments, *self._alone = (
-            MapMoments(self._cells(outcome), design, job.check)
-            for outcome in (first.outcome, *first.alone)
+            MapMoments(self._cells(outcome), design) for outcome in (first.outcome, *first.alone)
         )
         self._above = np.zeros(self._grid.shape, dtype=np.int32)
         self._kept: list[np.ndarray] = []

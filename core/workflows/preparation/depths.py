@@ -13,6 +13,7 @@ from ...data.raster import MISSING_CODES
 from ...data.samples import Samples, class_label, place_numbers
 from ...errors import ScorpanError, counted, listing
 from ...geostat.depth_spline import DepthSpline
+from ...jobs.checkpoints import checked
 from ...jobs.job import Job
 from ...limits import Limit
 
@@ -111,7 +112,7 @@ def harmonise_depths(
         layers = (tops[order], bottoms[order], horizons.values[order])
         profiles.append(Profile(name, int(own[0]), *layers, DepthSpline.fit(*layers, smoothing)))
     _tell_of_gaps(profiles, job)
-    values = np.array([_interval_means(profile.spline, edges) for profile in profiles])
+    values = np.array([_interval_means(profile.spline, edges) for profile in checked(profiles)])
     if np.isnan(values).all():
         raise ScorpanError(
             f"No profile reaches the depths from {edges[0]:g} to {edges[-1]:g} cm; the deepest "
@@ -176,14 +177,14 @@ def _members(
             rows = horizons.describe_rows(lost)
             job.warn(f"Left out {counted(int(lost.sum()), 'horizon')} without {cause} ({rows}).")
     members: dict[str, list[int]] = {}
-    for index in horizons.source_order.tolist():
+    for index in checked(horizons.source_order.tolist()):
         if has_name[index] and has_depths[index]:
             members.setdefault(class_label(cells[index]), []).append(index)
     if not members:
         raise ScorpanError("No horizon has a profile, a top and a bottom. Check those fields.")
     scattered = [
         name
-        for name, own in members.items()
+        for name, own in checked(members.items())
         if np.ptp(horizons.xy[own], axis=0).max() > _SAME_PROFILE_METRES
     ]
     if scattered:
@@ -201,7 +202,10 @@ def _members(
 
 
 def _tell_of_gaps(profiles: Sequence[Profile], job: Job) -> None:
-    spaces = {one.name: one.tops[1:] - np.maximum.accumulate(one.bottoms)[:-1] for one in profiles}
+    spaces = {
+        one.name: one.tops[1:] - np.maximum.accumulate(one.bottoms)[:-1]
+        for one in checked(profiles)
+    }
     kinds = {
         "gaps, which the spline bridges": [name for name, at in spaces.items() if (at > 0).any()],
         "overlapping horizons, each of which counts over its own depths": [
