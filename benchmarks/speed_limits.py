@@ -4,10 +4,11 @@ import harness
 import landscapes
 import numpy as np
 from harness import Comparison
+from osgeo import ogr, osr
 from rasters import write_raster
 from waits import watched
 
-PATIENCE = 120  # Seconds, after which a run is cancelled.
+PATIENCE = 60  # Seconds, after which a run is cancelled.
 
 
 def runs(folder):
@@ -49,6 +50,12 @@ def runs(folder):
     simulated = {"VARIABLES": [folder / "z.json"], "RUNS": 4}
     summary = {"SD": maps["SD"], "QUANTILES": maps["OUTPUT"], **report}
     features = {"OUTPUT": folder / "features.gpkg"}
+    commas = folder / "commas.csv"
+    commas.write_text(most["INPUT"].read_text().replace(",", ";").replace(".", ","))
+    zones = squares(folder / "zones.gpkg", points(10_000)[0], 40)
+    targets = squares(folder / "targets.gpkg", points(500_000)[0], 0)
+    stack = write_raster(folder / "stack.tif", rng.normal(size=(300, *heights.shape)).astype("f4"))
+    conditional = {**few, "TEMPLATE": large, "NAME": "z", "UNCERTAINTY": folder / "kriged.json"}
     return {
         "global kriging, 6,000": (
             "ordinarykriging",
@@ -58,6 +65,19 @@ def runs(folder):
         "PyKrige, 3,000": ("ordinarykriging", {**samples(3000), **kriged, "ENGINE": "pykrige"}),
         "kriging, 500,000": ("ordinarykriging", {**many, **kriged}),
         "kriging, 2,000,000": ("ordinarykriging", {**most, **kriged}),
+        "decimal commas, 2,000,000": ("moransi", {**most, "INPUT": commas}),
+        "targets, 500,000": (
+            "ordinarykriging",
+            {**few, "TARGETS": targets, "PREDICTIONS": features["OUTPUT"]},
+        ),
+        "zones, 10,000": (
+            "ordinarykriging",
+            {**few, "ZONES": zones, "ZONE_STATISTICS": features["OUTPUT"]},
+        ),
+        "other formats, 6,000 x 6,000": (
+            "ordinarykriging",
+            {**conditional, "OUTPUT": folder / "map.asc", "SD": folder / "sd.gpkg"},
+        ),
         "drift, 500,000": ("universalkriging", {**many, **maps, "COVARIATES": [dem]}),
         "variogram, 2,000,000": ("fitvariogram", {**most, "OUTPUT": folder / "variogram.json"}),
         "Moran's I, 2,000,000": ("moransi", most),
@@ -72,6 +92,10 @@ def runs(folder):
         "soilmap, 100,000": ("soilmap", {**some, **learned}),
         "linear, 500,000": ("bootstrapmodel", {**many, **learned, "LEARNER": "linear"}),
         "gam, 50,000": ("bootstrapmodel", {**samples(50_000), **learned, "LEARNER": "gam"}),
+        "gam, 2,400 terms": (
+            "bootstrapmodel",
+            {**samples(20_000), **maps, "COVARIATES": [stack], "LEARNER": "gam"},
+        ),
         "svm, 10,000": ("bootstrapmodel", {**few, **learned, "LEARNER": "svm"}),
         "Cubist, 10,000": ("bootstrapmodel", {**few, **learned}),
         "Cubist, 30,000": ("bootstrapmodel", {**samples(30_000), **learned}),
@@ -83,7 +107,32 @@ def runs(folder):
         ),
         "fields, 6,000 x 6,000": ("simulate", {**simulated, "OUTPUT": folder / "runs"}),
         "runs, 6,000 x 6,000": ("propagate", {**simulated, "EXPRESSION": "slope(z)", **summary}),
+        "conditional runs, 6,000 x 6,000": (
+            "propagate",
+            {"VARIABLES": [conditional["UNCERTAINTY"]], "RUNS": 4, "EXPRESSION": "z", **summary},
+        ),
+        "a model, 6,000 x 6,000": (
+            "propagatemodel",
+            {**simulated, "ALGORITHM": "native:slope", "ZONES": zones, **summary},
+        ),
+        "a stack of 300 runs": ("summarise", {"INPUT": stack, **summary}),
     }
+
+
+def squares(path, centres, reach):
+    """A GeoPackage of squares that reach so far from their centres, or of points."""
+    source = ogr.GetDriverByName("GPKG").CreateDataSource(str(path))
+    reference = osr.SpatialReference()
+    reference.SetFromUserInput(landscapes.CRS)
+    layer = source.CreateLayer(path.stem, reference, ogr.wkbPolygon if reach else ogr.wkbPoint)
+    layer.StartTransaction()
+    for x, y in centres.tolist():
+        feature = ogr.Feature(layer.GetLayerDefn())
+        point = ogr.CreateGeometryFromWkt(f"POINT ({x} {y})")
+        feature.SetGeometry(point.Buffer(reach, 1) if reach else point)
+        layer.CreateFeature(feature)
+    layer.CommitTransaction()
+    return path
 
 
 def long_job_near_the_limits(folder):

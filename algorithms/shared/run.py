@@ -10,6 +10,7 @@ from typing import Any
 from qgis import core as qgis
 from qgis.PyQt.QtCore import QThread
 
+from ...core.jobs.checkpoints import listening
 from ...core.jobs.job import Job
 from .feedback import QgisFeedback
 from .inputs import Inputs
@@ -63,7 +64,8 @@ class Run(Inputs):
 
     def deliver(self, styles: Mapping[str, Style]) -> dict[str, str]:
         """Name and style what has been published, and give it by output name."""
-        write_styles(self.written, styles)
+        with listening(self.job.feedback.pulse):  # Too late for a cancel, but the bar can move.
+            write_styles(self.written, styles)
         for position, definition in enumerate(self.algorithm.destinationParameterDefinitions()):
             name, label = definition.name(), definition.description()
             if not self.context.willLoadLayerOnCompletion(self.written.get(name, "")):

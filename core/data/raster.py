@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Optional
 
@@ -15,6 +16,7 @@ import numpy as np
 from osgeo import gdal
 
 from ..errors import ScorpanError
+from ..jobs.checkpoints import checked
 from ..jobs.staging import PathLike
 from ..limits import CELLS
 from .crs import as_wkt, near_longitude, transform
@@ -176,7 +178,8 @@ class Raster:
         # A few strips, as even one row costs a whole row of compressed tiles.
         starts = np.unique(np.linspace(0, height, 8, endpoint=False).astype(int))
         strips = [Window(int(row), 0, max(1, min(64, height // 8)), width) for row in starts]
-        return np.concatenate([self._block(strip, [0], None).ravel()[::step] for strip in strips])
+        blocks = (self._block(strip, [0], None) for strip in checked(strips))
+        return np.concatenate([block.ravel()[::step] for block in blocks])
 
     def _own_window(self, grid: Grid, window: Window) -> Window | None:
         """Where a window lies in the file, if its cells are the file's."""
@@ -201,14 +204,13 @@ class Raster:
         if part is not None:
             failure = f"The raster '{self.name}' cannot be read"
             with gdal_errors(failure, _REMEDY), self._handles.borrow(part) as dataset:
-                for values, band in zip(block, chosen):
-                    values[part.within(window).slices] = self._clean(dataset, band, part)
+                for values, band, raw in zip(block, chosen, _stored_values(dataset, chosen, part)):
+                    values[part.within(window).slices] = self._clean(raw, dataset, band, part)
         return block if convert is None else convert(block)
 
-    def _clean(self, dataset: gdal.Dataset, band: Band, window: Window) -> np.ndarray:
-        source = dataset.GetRasterBand(band.number)
-        place = (window.column, window.row, window.width, window.height)
-        raw = source.ReadAsArray(*place)
+    def _clean(
+        self, raw: np.ndarray, dataset: gdal.Dataset, band: Band, window: Window
+    ) -> np.ndarray:
         values = raw.astype(float)
         lowest, highest = values.min(), values.max()
         missing = np.zeros(raw.shape, dtype=bool)
@@ -219,13 +221,29 @@ class Raster:
         if band.nodata is not None and abs(band.nodata) < _HUGE:
             missing |= values == (np.float32(band.nodata) if raw.dtype == "f4" else band.nodata)
         if band.has_mask:
-            missing |= source.GetMaskBand().ReadAsArray(*place) == 0
+            mask = dataset.GetRasterBand(band.number).GetMaskBand()
+            missing |= mask.ReadAsArray(window.column, window.row, window.width, window.height) == 0
         if (band.scale, band.offset) != (1, 0):
             values = values * band.scale + band.offset
         for low, high in self.missing_ranges:
             missing |= (values >= low) & (values <= high)
         values[missing] = np.nan
         return values
+
+
+def _stored_values(
+    dataset: gdal.Dataset, bands: Sequence[Band], window: Window
+) -> Iterator[np.ndarray]:
+    """Bands of one type are read together, or GDAL may decode the whole stack for each of them."""
+    place = (window.column, window.row, window.width, window.height)
+    numbers = [band.number for band in bands]
+    for kind, group in groupby(numbers, lambda number: dataset.GetRasterBand(number).DataType):
+        together = list(group)
+        first = dataset.GetRasterBand(together[0]).ReadAsArray(*place)
+        yield first
+        if others := together[1:]:
+            stored = dataset.ReadRaster(*place, buf_type=kind, band_list=others)
+            yield from np.frombuffer(stored, first.dtype).reshape(len(others), *window.shape)
 
 
 def _describe(band: gdal.Band, number: int) -> Band:

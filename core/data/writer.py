@@ -12,7 +12,7 @@ import numpy as np
 from osgeo import gdal
 
 from .. import __version__
-from ..errors import ScorpanError
+from ..errors import CancelledError, ScorpanError
 from ..jobs.file_cache import WriteBehind
 from ..jobs.job import Job
 from ..jobs.staging import PathLike, check_free_space
@@ -181,10 +181,18 @@ class RasterWriter:
                 format=self._driver,
                 outputType=kind,
                 creationOptions=options.get(self._driver, []),
-                callback=lambda *_: not self._job.feedback.cancelled(),
+                callback=self._goes_on,
             ).FlushCache()
         finally:
             self._job.check()
+
+    def _goes_on(self, *_progress: object) -> bool:
+        """GDAL calls this, so it must not raise."""
+        try:
+            self._job.check()
+        except CancelledError:
+            return False
+        return True
 
     def _remember(self, window: Window, band: int, stack: np.ndarray, known: np.ndarray) -> None:
         if band == 0:

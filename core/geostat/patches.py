@@ -16,7 +16,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..jobs.checkpoints import checked
+from ..jobs.checkpoints import checked, checkpoint
 from ..jobs.job import Job
 from .covariance import Covariance
 from .solver import Estimate, Observations, System, Trend
@@ -158,6 +158,7 @@ class Patches:
 
     def _covers(self, plane: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Each patch that reaches any of the points, with their rows and its weights there."""
+        checkpoint()
         x, y = np.clip(plane, *self._extent).T
         order = np.argsort(x, kind="stable")
         x, y = x[order], y[order]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -20,6 +20,7 @@ LEAST_PENALTY = 1e-8
 _MOST_PENALTY = 1e8
 _UPDATES = 25
 _CELLS_AT_ONCE = 1_000_000
+_PRODUCTS_AT_ONCE = 10_000_000_000
 
 
 class RidgeLearner(BaseLearner):
@@ -39,7 +40,7 @@ class RidgeLearner(BaseLearner):
         """
         design, values = self.design - self.design.mean(axis=0), self.training.values
         values = (values - values.mean()) / (values.std() or 1)
-        gram, moments = design.T @ design, design.T @ values
+        gram, moments = _gram(design), design.T @ values
         self.penalties = np.ones(len(groups))
         for _ in range(_UPDATES):
             job.check()
@@ -66,11 +67,14 @@ class RidgeLearner(BaseLearner):
         design, values = self.design[rows], self.training.values[rows]
         centre, mean = times @ design / times.sum(), times @ values / times.sum()
         roots, unit = np.sqrt(times), self.penalties**-0.5
-        design, values = (design - centre) * roots[:, None] * unit, (values - mean) * roots
+        design -= centre
+        design *= roots[:, None]
+        design *= unit
+        values = (values - mean) * roots
         if len(rows) < len(unit):  # The same solution, from the smaller system.
-            slopes = design.T @ np.linalg.solve(design @ design.T + np.eye(len(rows)), values)
+            slopes = design.T @ np.linalg.solve(_gram(design.T) + np.eye(len(rows)), values)
         else:
-            slopes = np.linalg.solve(design.T @ design + np.eye(len(unit)), design.T @ values)
+            slopes = np.linalg.solve(_gram(design) + np.eye(len(unit)), design.T @ values)
         return np.r_[mean - centre @ (slopes * unit), slopes * unit]
 
     def predict(self, fits: Sequence[np.ndarray], features: np.ndarray) -> np.ndarray:
@@ -88,3 +92,9 @@ def weighted_sums(
 
 def _parts(features: np.ndarray, terms: int) -> Iterator[np.ndarray]:
     return checked(np.array_split(features, len(features) * terms // _CELLS_AT_ONCE + 1))
+
+
+def _gram(design: np.ndarray) -> np.ndarray:
+    """design' design, in steps that are short enough for a cancel."""
+    parts = np.array_split(design, design.size * design.shape[1] // _PRODUCTS_AT_ONCE + 1)
+    return reduce(np.add, (part.T @ part for part in checked(parts)))

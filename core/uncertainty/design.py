@@ -17,6 +17,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..errors import ScorpanError
+from ..jobs.checkpoints import checkpoint
 from ..limits import RUNS
 from .names import SAMPLINGS
 
@@ -81,6 +82,7 @@ class Noise:
 
     def normal(self, shape: tuple[int, ...]) -> np.ndarray:
         """Independent standard normal numbers, as float32."""
+        checkpoint()
         if self._strata is None:
             return _box_muller(self._own, math.prod(shape)).reshape(shape)
         strata, count = self._strata

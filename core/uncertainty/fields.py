@@ -14,6 +14,7 @@ import numpy as np
 from scipy import fft
 
 from ..geostat.models import Variogram
+from ..jobs.checkpoints import checkpoint
 from ..jobs.job import Job
 from .design import Noise
 from .lattice import Lattice
@@ -44,6 +45,7 @@ class TorusField:
         first, (height, width) = self.lattice.span()
         spectrum = noise.normal((*self.amplitudes.shape, 2)).view(np.complex64)[..., 0]
         spectrum *= self.amplitudes
+        checkpoint()
         rows = fft.ifft(spectrum, axis=0, norm="ortho", overwrite_x=True)[:height]
         field = fft.irfft(rows, self.size[1], axis=1, norm="ortho")[:, :width]
         at_points = np.empty(0) if self.between is None else self.between.draw(field, noise)

@@ -130,3 +130,17 @@ def test_a_raster_that_is_written_behind_is_whole(tmp_path, monkeypatch):
     np.testing.assert_array_equal(read_raster(tmp_path / "a.tif"), values)
     np.testing.assert_array_equal(writer.preview.picture, values[:, ::2, ::2])
     assert band_names(tmp_path / "a.tif") == ["a", "b", "c"]
+
+
+def test_bands_of_several_types_keep_their_own_values_in_any_order(tmp_path):
+    rng = np.random.default_rng(0)
+    kinds = ["i2", "i2", "f8", "f8", "f8", "u1", "f4"]
+    bands = [(rng.uniform(-200, 200, (9, 7)) % 250).astype(kind) for kind in kinds]
+    bands[1][4, 3] = 32767  # A missing value in this type alone.
+    files = [write_raster(tmp_path / f"{at}.tif", band) for at, band in enumerate(bands)]
+    gdal.BuildVRT(str(tmp_path / "stack.vrt"), files, separate=True).FlushCache()
+    raster, expected = Raster.open(tmp_path / "stack.vrt"), np.array(bands, dtype=float)
+    expected[1, 4, 3] = np.nan
+    for order in ([0, 1, 2, 3, 4, 5, 6], [4, 2, 3, 6, 1, 0]):
+        found = raster.read_bands(raster.grid, Window(2, 1, 6, 4), order)
+        np.testing.assert_array_equal(found, expected[order, 2:8, 1:5])

@@ -218,16 +218,18 @@ def _read_run(stack: Sequence[Band], grid: Grid, run: int) -> np.ndarray:
 def _kriging_errors(source: Conditioning, grid: Grid, known: np.ndarray, job: Job) -> KrigingErrors:
     frame, known, blocks = source.frame, np.broadcast_to(known, grid.shape), []
     for block in grid.tiles(_KRIGED_BLOCK):
+        job.check()
         rows, columns = np.nonzero(known[block.slices])
         blocks.append((rows + block.row) * grid.width + columns + block.column)
     cells = np.concatenate(blocks)
     features = np.empty((len(cells), len(source.drift)), dtype=np.float32)
     for feature, band in zip(features.T, source.drift):
         feature[:] = band.read(grid, job).ravel()[cells]
-    xy = grid.centres_of(*np.divmod(cells, grid.width))
+    xy = np.empty((len(cells), 2))
     for start in range(0, len(xy), 100_000):
         job.check()
-        xy[start : start + 100_000] = frame.to_metres(xy[start : start + 100_000], grid.crs)
+        centres = grid.centres_of(*np.divmod(cells[start : start + 100_000], grid.width))
+        xy[start : start + 100_000] = frame.to_metres(centres, grid.crs)
     predictor = source.kriging.fit(source.training, job.quiet())  # It has its own order of samples.
     x, y = transform(predictor.training.sites.xy / frame.unit, frame.crs, grid.crs).T
     points = np.column_stack(
