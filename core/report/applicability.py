@@ -64,6 +64,7 @@ def add_applicability(page: Page, survey: ApplicabilitySurvey, samples: Samples)
     figures.draw_samples(zones, samples, grid.crs)
     keys = [Patch(color=colour, label=name) for name, colour in _COLOURS.items()]
     zones.legend(handles=keys, fontsize=8.5, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    zones.set_anchor("E")  # As a colour bar would, or the layout crowds out the label on the left.
     limits = (0, max(stretch(survey.dissimilarity)[1], threshold))
     title = "Dissimilarity index"
     figures.draw_map(index, survey.dissimilarity, grid, title, figures.UNCERTAINTY, limits)
