@@ -8,7 +8,7 @@ from osgeo import ogr, osr
 from rasters import write_raster
 from waits import watched
 
-PATIENCE = 60  # Seconds, after which a run is cancelled.
+PATIENCE = 120  # Seconds, after which a run is cancelled.
 
 
 def runs(folder):

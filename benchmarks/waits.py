@@ -23,8 +23,11 @@ class Longest:
         now, place = perf_counter(), _place()
         then, before = self._last.get(threading.get_ident(), (now, ""))
         self._last[threading.get_ident()] = now, place
-        if now - then > self.seconds:
-            self.seconds, self.place = now - then, f"from {before} to {place}"
+        self.offer(now - then, f"from {before} to {place}")
+
+    def offer(self, seconds, place):
+        if seconds > self.seconds:
+            self.seconds, self.place = seconds, place
 
     def __str__(self):
         return f"{self.seconds:.1f} s" + f" ({self.place})" * (self.seconds > 1.5)
@@ -71,6 +74,7 @@ def watched(algorithm, parameters, patience=math.inf):
             ending = f"; cancelled at {watch.progress():.0f}%"
         bar.mark()
         cancel.mark()
+        cancel.offer(perf_counter() - watch.deadline, "the cancel that was pressed")
         return f"the bar stood {bar}, a cancel would wait {cancel}{ending}"
 
     in_qgis.start(tempfile.mkdtemp())

@@ -16,7 +16,7 @@ from qgis.PyQt.QtCore import QVariant
 from ...core.data.gdal_errors import gdal_errors
 from ...core.data.geopackage import refuse_to_replace_layers
 from ...core.errors import ScorpanError
-from ...core.jobs.checkpoints import checked
+from ...core.jobs.checkpoints import checked, current_check, listening
 from .features import each_feature
 from .run import Run
 
@@ -81,20 +81,27 @@ def _write(
     destination = run.destination(name)
     is_csv = destination.lower().endswith(".csv")
     fields = _fields(own_fields, columns, is_csv)
-    sink, final = _open(run, name, destination, fields, geometry_type, crs)
     values = zip(*(_cells(column) for column in checked(columns.values())))
+    check = current_check()
+    if _DATABASE.match(destination) and not destination.startswith("memory:"):
+        # A database's table is replaced in place, so once that begins no cancel may stop it.
+        features, check = list(checked(features)), run.job.feedback.pulse
+        run.job.check()
+    sink, final = _open(run, name, destination, fields, geometry_type, crs)
     remedy = "Check that the disk has room."
     # QGIS does not pass on every failure of GDAL's, nor any that comes as the file closes.
-    with gdal_errors(f"{name} could not be written", remedy):
-        is_written = True
-        for (geometry, attributes), added in checked(zip(features, values)):
-            feature, cells = qgis.QgsFeature(fields), [*attributes, *added]
-            feature.setAttributes([_inert(cell) for cell in cells] if is_csv else cells)
-            if geometry is not None:
-                feature.setGeometry(geometry)
-            is_written = is_written and sink.addFeature(feature)
-        is_written, cause = is_written and sink.flushBuffer(), sink.lastError()
-        del sink
+    with gdal_errors(f"{name} could not be written", remedy), listening(check):
+        try:
+            is_written = True
+            for (geometry, attributes), added in checked(zip(features, values)):
+                feature, cells = qgis.QgsFeature(fields), [*attributes, *added]
+                feature.setAttributes([_inert(cell) for cell in cells] if is_csv else cells)
+                if geometry is not None:
+                    feature.setGeometry(geometry)
+                is_written = is_written and sink.addFeature(feature)
+            is_written, cause = is_written and sink.flushBuffer(), sink.lastError()
+        finally:
+            del sink
     if not is_written:
         raise ScorpanError(f"{name} could not be written: {cause} {remedy}")
     run.written[name] = final

@@ -235,7 +235,7 @@ def _stored_values(
     dataset: gdal.Dataset, bands: Sequence[Band], window: Window
 ) -> Iterator[np.ndarray]:
     """Bands of one type are read together, or GDAL may decode the whole stack for each of them."""
-    place = (window.column, window.row, window.width, window.height)
+    place = [int(number) for number in (window.column, window.row, window.width, window.height)]
     numbers = [band.number for band in bands]
     for kind, group in groupby(numbers, lambda number: dataset.GetRasterBand(number).DataType):
         together = list(group)

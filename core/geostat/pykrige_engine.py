@@ -100,7 +100,8 @@ class _Inverted:
         parts = np.array_split(np.eye(len(matrix)), -(-len(matrix) // _COLUMNS_A_TASK), axis=1)
         # SciPy shifts the pivots in place while it solves, so threads cannot share them.
         columns = job.map(lambda part: lu_solve((factors, pivots.copy()), part), parts)
-        return cls(np.hstack(list(columns)))
+        # The same but for rounding, which is smaller this way round in PyKrige's inverse @ b.
+        return cls(np.hstack(list(columns)).T)
 
 
 @dataclass(frozen=True)

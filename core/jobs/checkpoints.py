@@ -46,9 +46,8 @@ def listen(check: Check) -> None:
 
 @contextlib.contextmanager
 def listening(check: Check) -> Iterator[None]:
-    """The outermost job has the user's cancel button, so one inside it does not take over."""
     outer = current_check()
-    listen(outer or check)
+    listen(check)
     try:
         yield
     finally:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from ..errors import CancelledError, ScorpanError
 from . import workers
 from .allocator import reuse_freed_memory
-from .checkpoints import checkpoint, listening
+from .checkpoints import checkpoint, current_check, listening
 from .staging import PathLike, Staging
 from .workers import Item, Result
 
@@ -74,6 +74,7 @@ class _Shared:
     stretch: _Stretch = field(default_factory=_Stretch)
     held: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
     depth: int = 0
+    is_outermost: bool = False
 
 
 @dataclass(frozen=True)
@@ -195,7 +196,9 @@ class Job:
         if not self._shared.depth:
             # Tasks use the cores. On small matrices, BLAS's own threads only wait for each other.
             self._shared.held.enter_context(workers.limit_blas(1))
-            self._shared.held.enter_context(listening(self.check))
+            if current_check() is None:  # Else an outer job has the user's cancel button.
+                self._shared.held.enter_context(listening(self.check))
+                self._shared.is_outermost = True
         self._shared.depth += 1
         return self
 
@@ -212,6 +215,7 @@ class Job:
         finally:
             self._shared.staging.clear()
             self._shared.held.close()
+            self._shared.is_outermost = False
         # A handler on the way up may have taken the cancel for another error.
         if type(error) is ScorpanError and self.feedback.cancelled():
             raise CancelledError() from None
@@ -227,7 +231,7 @@ class Job:
     def _report(self, done: float) -> None:
         if self.feedback.cancelled():
             raise CancelledError()
-        if not self._shared.depth:  # A helper's own job, inside the one that the user can cancel.
+        if not self._shared.is_outermost:
             checkpoint()
         if not workers.in_worker():
             if done > self._shared.reported:

@@ -6,7 +6,6 @@ import math
 from dataclasses import dataclass
 
 from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
 
 from ..data.palette import stretch
 from ..data.samples import Samples
@@ -62,9 +61,8 @@ def add_applicability(page: Page, survey: ApplicabilitySurvey, samples: Samples)
     zones.imshow(survey.inside, colours, extent=extent, vmin=0, vmax=1, interpolation="nearest")
     figures.map_axes(zones, grid.crs, "Applicability")
     figures.draw_samples(zones, samples, grid.crs)
-    keys = [Patch(color=colour, label=name) for name, colour in _COLOURS.items()]
-    zones.legend(handles=keys, fontsize=8.5, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-    zones.set_anchor("E")  # As a colour bar would, or the layout crowds out the label on the left.
+    key = figure.colorbar(zones.images[0], ax=zones, shrink=0.15, aspect=3, ticks=[0.25, 0.75])
+    key.ax.set_yticklabels(list(_COLOURS), fontsize=8.5)
     limits = (0, max(stretch(survey.dissimilarity)[1], threshold))
     title = "Dissimilarity index"
     figures.draw_map(index, survey.dissimilarity, grid, title, figures.UNCERTAINTY, limits)

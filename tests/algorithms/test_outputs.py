@@ -195,3 +195,22 @@ def test_the_source_of_a_virtual_raster_is_an_input(tmp_path):
     gdal.BuildVRT(str(tmp_path / "mask.vrt"), [str(source)]).FlushCache()
     settings = {**KRIGING, "TEMPLATE": tmp_path / "mask.vrt", "OUTPUT": source}
     assert "also an input" in refusal("ordinarykriging", **settings)
+
+
+def test_a_cancel_leaves_no_half_written_table_in_a_database(tmp_path):
+    file = tmp_path / "results.gpkg"
+
+    class CancelOnceItIsOpen(Log):
+        def isCanceled(self):
+            return file.exists()
+
+    table = f"ogr:dbname='{file}' table=\"zinc\" (geom)"
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run(
+            "ordinarykriging",
+            CancelOnceItIsOpen(),
+            **KRIGING,
+            TARGETS=MEUSE / "meuse.gpkg",
+            PREDICTIONS=table,
+        )
+    assert len(column(file, "pred")) == 155

@@ -1,3 +1,4 @@
+import contextlib
 import threading
 import time
 
@@ -108,6 +109,14 @@ def test_a_loop_without_a_job_hears_the_cancel(tasks, is_nested):
     with pytest.raises(CancelledError), job:
         list(runner.map(lambda _: cancel_and_loop(recorder, finished), range(tasks)))
     assert not finished
+
+
+def test_a_job_inside_a_cancelled_one_stops_too():
+    recorder = Recorder()
+    with contextlib.suppress(CancelledError), Job(recorder), Job() as inner:
+        recorder.fractions.append(recorder.cancel_at)
+        inner.check()
+        pytest.fail("The inner job went on.")
 
 
 def test_a_cancel_reaches_neither_another_thread_nor_later_work():
