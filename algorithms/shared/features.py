@@ -26,10 +26,7 @@ _ROWS_LIKE_THE_REST = 20_000_000  # For the progress bar: so many take as long a
 def each_feature(run: Run, name: str) -> Iterator[qgis.QgsFeature]:
     """Every feature, in order. Empty geometries come too, so that they can be counted."""
     unchecked = qgis.QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
-    for count, feature in enumerate(run[name].getFeatures(qgis.QgsFeatureRequest(), unchecked)):
-        if count % _FEATURES_A_LOOK == 0:
-            run.job.check()
-        yield feature
+    yield from checked(run[name].getFeatures(qgis.QgsFeatureRequest(), unchecked))
 
 
 def read_table(run: Run, name: str, *, with_points: bool = True) -> Table:
